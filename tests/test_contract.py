@@ -34,8 +34,9 @@ def suits(name, graph):
 def fit_with(name, graph, device="cpu"):
     settings = {"epochs": 3, "hidden": 8}
     if METHODS[name].kind == "backbone":
-        return ga.fit(graph, settings=settings | {"backbone": name}, device=device)
-    return ga.fit(graph, methods=[build(name)], settings=settings, device=device)
+        own = METHODS[name].example if issubclass(METHODS[name], ga.Direct) else settings
+        return ga.fit(graph, "gcn", settings={**own, "backbone": name}, device=device)
+    return ga.fit(graph, "gcn", methods=[build(name)], settings=settings, device=device)
 
 
 def marked(graph):
@@ -178,4 +179,5 @@ def test_recipe_beats_guessing_with_its_defaults(name):
 def test_trains_on_a_gpu(name, words):
     graph = graphs.blocks(sizes=(30, 30, 20), train=(8, 8, 3), val=5)
     run = fit_with(name, graphs.with_words(graph) if words else graph, device="cuda")
-    assert np.isfinite(run.probabilities).all() and next(run.model.result.network.parameters()).is_cuda
+    assert np.isfinite(run.probabilities).all()
+    assert all(weights.is_cuda for weights in run.model.result.network.parameters())

@@ -19,10 +19,18 @@ LayerMaker = Callable[[int, int], Layer]  # from the widths in and out
 NORMS = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
 
 
-class Backbone(Method):
-    """Write `layer`, or `makers` if the layers differ."""
+class Predictor(Method):
+    """What turns a graph into logits: a `Backbone` of layers, or a `Direct` one."""
 
     kind = "backbone"
+
+    def build(self, shape: Shape) -> Network:
+        raise NotImplementedError
+
+
+class Backbone(Predictor):
+    """Write `layer`, or `makers` if the layers differ."""
+
     activation: ClassVar[Literal["relu", "elu"]] = "relu"
 
     hidden: int = param(64, "the width of the hidden layers", 1, 65536)

@@ -15,7 +15,7 @@ from graphaug.core.method import Method, method_from_dict
 from graphaug.core.settings import Settings
 from graphaug.errors import GraphaugError, unknown
 from graphaug.methods.features.prepare_features import PrepareFeatures
-from graphaug.models.backbone import Backbone
+from graphaug.models.backbone import Predictor
 from graphaug.recipes.spelling import parse_methods
 from graphaug.training.plan import Plan, Training
 
@@ -34,7 +34,7 @@ class Recipe(Plan):
     def with_methods(self, methods: Iterable[Method | str] | Method | str) -> "Recipe":
         """With more methods, each an object or text such as `drop-edges:p=0.2`."""
         added = parse_methods(methods)
-        if wrong := [method for method in added if not isinstance(method, Method) or isinstance(method, Backbone)]:
+        if wrong := [method for method in added if not isinstance(method, Method) or isinstance(method, Predictor)]:
             raise GraphaugError(f"{wrong[0]!r} is not a method")
         added = [part for each in added for part in (each.in_recipe() if isinstance(each, Transform) else [each])]
         # Features are prepared last, so that added columns are scaled too, unless the recipe placed it itself.
@@ -125,7 +125,7 @@ def _owner(key: str, parts: list[Settings]) -> tuple[int, str]:
     name = name.replace("-", "_").lower()
 
     def answers(part: Settings) -> bool:
-        labels = (part.label(), "backbone") if isinstance(part, Backbone) else (part.label(),)
+        labels = (part.label(), "backbone") if isinstance(part, Predictor) else (part.label(),)
         return not prefix or registry.canonical(prefix) in map(registry.canonical, labels)
 
     found = [position for position, part in enumerate(parts) if name in part.parameters() and answers(part)]
@@ -134,12 +134,12 @@ def _owner(key: str, parts: list[Settings]) -> tuple[int, str]:
         names = [f"{p.label()}.{n}" if prefix else n for p in parts for n in p.parameters() if n not in shared]
         raise unknown("setting", key, dict.fromkeys(names))
     # The trainer's and the backbone's settings keep their short names whatever methods are added.
-    if len(found) > 1 and not isinstance(parts[found[0]], Training | Backbone):
+    if len(found) > 1 and not isinstance(parts[found[0]], Training | Predictor):
         raise GraphaugError(f"{key!r} is ambiguous; write {' or '.join(f'{parts[i].label()}.{name}' for i in found)}")
     return found[0], name
 
 
-def _swapped(backbone: Backbone, name: str) -> Backbone:
+def _swapped(backbone: Predictor, name: str) -> Predictor:
     """Another backbone, with those of the old one's settings that the recipe chose and that both have."""
     new, defaults = registry.lookup(name, backbone=True), backbone.parameters()
     chosen = {key: value for key, value in backbone.settings().items() if value != defaults[key].default}

@@ -13,13 +13,13 @@ from graphaug.core.kinds import Module, Network, Objective, Output, Shape, Trans
 from graphaug.core.method import Method, method_from_dict
 from graphaug.errors import GraphaugError
 from graphaug.kernels.matrix import take
-from graphaug.models.backbone import Backbone
+from graphaug.models.backbone import Predictor
 from graphaug.models.own_model import OwnModel, OwnNetwork
 from graphaug.training.plan import of_kind
 from graphaug.training.trainer import Result, rows_of
 
 
-def build_network(backbone: Backbone, own_model: OwnModel | None, modules: Sequence[Module], shape: Shape) -> Network:
+def build_network(backbone: Predictor, own_model: OwnModel | None, modules: Sequence[Module], shape: Shape) -> Network:
     network = backbone.build(shape) if own_model is None else OwnNetwork(own_model, shape)
     for module in modules:
         network = module.wrap(network)
@@ -33,7 +33,6 @@ def transform_generator(seed: int, position: int) -> np.random.Generator:
 
 @dataclasses.dataclass
 class Model:
-    backbone: Backbone
     prepared_by: Sequence[Transform]
     result: Result
     is_own_model: bool
@@ -57,13 +56,14 @@ class Model:
     def export(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """A description for JSON, and the tensors that go with it."""
         result = self.result
-        groups = {"prepare": self.prepared_by, "methods": [m for m in result.methods if _affects_predictions(m)]}
+        groups = {"prepare": self.prepared_by, "methods": [m for m in result.methods if affects_predictions(m)]}
         description = {
-            "backbone": None if self.is_own_model else self.backbone.to_dict(),
+            "backbone": None if self.is_own_model else result.backbone.to_dict(),
             "shape": dataclasses.asdict(result.network.shape),
             "seeds": [self.seed, result.seed],
         } | {group: [method.to_dict() for method in methods] for group, methods in groups.items()}
         states: dict[str, Mapping[str, Tensor]] = {"network": result.network.state_dict()}
+        states["backbone"] = result.backbone.state
         states |= {f"{group}.{i}": m.state for group, methods in groups.items() for i, m in enumerate(methods)}
         return description, {
             f"{owner}.{name}": tensor.detach().to("cpu", copy=True, memory_format=torch.contiguous_format)
@@ -84,16 +84,17 @@ class Model:
         is_own_model = description["backbone"] is None
         if is_own_model and own_model is None:
             raise GraphaugError("this run used your own model; open it in Python with graphaug.load(path, model=...)")
-        backbone = Backbone() if is_own_model else method_from_dict(description["backbone"], backbone=True)
+        backbone = Predictor() if is_own_model else method_from_dict(description["backbone"], backbone=True)
+        backbone = backbone.with_state(state("backbone."))
         fitted, (seed, view_seed) = methods("methods"), description["seeds"]
         with torch.random.fork_rng([]):
             source = own_model if is_own_model else None
             network = build_network(backbone, source, of_kind(Module, fitted), Shape(**description["shape"]))
         network.load_state_dict(state("network."))
-        return cls(backbone, methods("prepare"), Result(network, fitted, view_seed), is_own_model, seed)
+        return cls(methods("prepare"), Result(backbone, network, fitted, view_seed), is_own_model, seed)
 
 
-def _affects_predictions(method: Method) -> bool:
+def affects_predictions(method: Method) -> bool:
     if isinstance(method, Objective):
         return type(method).decide is not Objective.decide
     return isinstance(method, Module) or (isinstance(method, Transform) and method.serves_evaluation)

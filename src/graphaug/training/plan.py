@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from graphaug.core.method import Method
 from graphaug.core.settings import Settings, param
-from graphaug.models.backbone import Backbone
+from graphaug.models.backbone import Predictor
 from graphaug.models.own_model import OwnModel
 
 Kind = TypeVar("Kind", bound=Method)
@@ -26,7 +26,7 @@ class Training(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
-    backbone: Backbone
+    backbone: Predictor
     training: Training
     methods: tuple[Method, ...]
     own_model: OwnModel | None = None  # takes the backbone's place

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from graphaug.core.graph import Graph
-from graphaug.core.kinds import Module, Output, Shape, Stage, Trained, Transform
+from graphaug.core.kinds import Module, Objective, Output, Shape, Stage, Trained, Transform
 from graphaug.core.method import Method
 from graphaug.errors import GraphaugError
 from graphaug.kernels.masks import draw_key
+from graphaug.models.direct import Direct
 from graphaug.tasks.node import NodeTask
-from graphaug.training.model import Model, build_network, transform_generator
+from graphaug.training.model import Model, affects_predictions, build_network, transform_generator
 from graphaug.training.plan import Kind, Plan, of_kind
 from graphaug.training.trainer import Progress, Result, Trainer, evaluation_view, rows_of
 
@@ -34,9 +35,7 @@ def train_plan(plan: Plan, task: NodeTask, seed: int, progress: Progress = lambd
                 session.graph = outcome.graph
             session.adopt(outcome.methods)
             resume = outcome.resume
-        model = Model(
-            plan.backbone, session.prepared_by, session.train(resume=resume), plan.own_model is not None, seed
-        )
+        model = Model(session.prepared_by, session.train(resume=resume), plan.own_model is not None, seed)
         return model, model.prepared_output(session.evaluation, task.evaluation.num_nodes)
 
 
@@ -89,15 +88,26 @@ class Session:
     ) -> Result:
         graph, plan = self.graph if graph is None else graph, self._plan
         fitted = [self._fitted(method, graph) for method in (*self._methods, *methods)]
+        evaluation = self.evaluation if evaluation is None else evaluation
+        if isinstance(plan.backbone, Direct) and plan.own_model is None:
+            return self._solve(plan.backbone, graph, fitted, evaluation)
         if resume is None:
             shape = Shape(evaluation_view(graph, fitted, 0).num_features, graph.num_classes)
             network = build_network(plan.backbone, plan.own_model, of_kind(Module, fitted), shape)
         else:
             network = copy.deepcopy(resume.network)
-        result = Result(network.to(graph.device), fitted, draw_key(self.rng))
+        result = Result(plan.backbone, network.to(graph.device), fitted, draw_key(self.rng))
         settings = plan.training if epochs is None else plan.training.with_settings(epochs=epochs)
-        evaluation = self.evaluation if evaluation is None else evaluation
         return Trainer(result, self._task, settings).run(graph, evaluation, self.rng, self._progress)
+
+    def _solve(self, backbone: Direct, graph: Graph, methods: Sequence[Method], evaluation: Graph) -> Result:
+        if idle := [m for m in methods if not (isinstance(m, Objective) and affects_predictions(m))]:
+            raise GraphaugError(f"{backbone.label()} takes no gradient steps, so {idle[0].label()} cannot act on it")
+        backbone = backbone.fitted(graph, self.rng)
+        result = Result(backbone, backbone.build(Shape(graph.num_features, graph.num_classes)), methods, 0)
+        if len(validation := rows_of(evaluation, self._task.validation)):
+            result.score = self.score(result.predict(evaluation, validation).logits)
+        return result
 
     def score(self, logits: Tensor, metric: str | None = None) -> float:
         return self._task.score(logits, metric)

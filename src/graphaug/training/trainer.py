@@ -14,6 +14,7 @@ from graphaug.core.method import Method
 from graphaug.errors import GraphaugError
 from graphaug.kernels.matrix import Matrix, stored, take, with_stored
 from graphaug.models.adam import Adam
+from graphaug.models.backbone import Predictor
 from graphaug.tasks.node import NodeTask
 from graphaug.training.loss import decided, total_loss
 from graphaug.training.plan import Training, of_kind
@@ -26,6 +27,7 @@ Progress = Callable[[int, int, float | None], None]
 class Result:
     """A network with the weights of its best epoch, and the fitted methods that it was trained with."""
 
+    backbone: Predictor
     network: Network
     methods: Sequence[Method]
     seed: int
