@@ -140,7 +140,7 @@ def test_saliency_equals_the_dense_gradient(form):
     network = network_for(graph, ga.GCN()).eval()
     train = graph.node["train_mask"]
     torch.nn.functional.cross_entropy(network(graph.with_nodes(x=x)).logits[train], graph.y[train]).backward()
-    saliency = Result(network, [], 0).saliency(graph.with_nodes(x=form(x.detach())))
+    saliency = Result(ga.GCN(), network, [], 0).saliency(graph.with_nodes(x=form(x.detach())))
     torch.testing.assert_close(dense(saliency), x.grad.abs() * (1 if form is dense else x.detach()))
 
 
