@@ -1,0 +1,1 @@
+"""A run explained in one HTML page, and advice on the labels."""
