@@ -4,6 +4,7 @@ All but the Dirichlet energy are from `PAPER`. Hops count towards a node, the wa
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -46,22 +47,29 @@ def mad_gap(data: Any, embeddings: Any, *, near: int | None = None, far: int | N
 
     Pairs with no path are remote. The limits default to `hop_limits`. The result is NaN if either kind has no pair.
     """
-    graph = as_graph(data)
-    unit, rng = unit_rows(_checked(embeddings, graph).to(torch.float32), 2), np.random.default_rng(seed)
+    return mad_gaps(as_graph(data), [embeddings], near, far, seed)[0]
+
+
+def mad_gaps(graph: Graph, layers: Iterable[Any], near: int | None, far: int | None, seed: int) -> list[float]:
+    """`mad_gap` of several embeddings. They share the searches, which are most of the work."""
+    units, rng = [unit_rows(_checked(h, graph).to(torch.float32), 2) for h in layers], np.random.default_rng(seed)
     near, far = hop_limits(graph, near, far)
-    sources, step = search_sources(graph, np.arange(graph.num_nodes), rng), max(1, BLOCK_CELLS // max(len(unit), 1))
-    close, remote = [], []
+    sources, step = search_sources(graph, np.arange(graph.num_nodes), rng), BLOCK_CELLS // max(graph.num_nodes, 1) or 1
+    totals, counts = np.zeros((len(units), 2)), np.zeros(2)  # of near pairs, then of remote ones
     for start in range(0, len(sources), step):
         block = sources[start : start + step]
-        cosines = (unit @ dense(take(unit, block)).T).T.contiguous().numpy()
-        for source, row in zip(block, cosines, strict=True):
+        is_near, is_remote = np.zeros((len(block), graph.num_nodes), bool), np.ones((len(block), graph.num_nodes), bool)
+        for row, source in enumerate(block):
             ball, num_near = surroundings(graph, source, near, far)
-            within = row[ball].astype(np.float64)
-            if num_near:
-                close.append(within[1 : 1 + num_near].mean())
-            if len(ball) < len(row):
-                remote.append((row.sum(dtype=np.float64) - within.sum()) / (len(row) - len(ball)))
-    return float(np.mean(close) - np.mean(remote)) if close and remote else math.nan
+            is_near[row, ball[1 : 1 + num_near]], is_remote[row, ball] = True, False
+        for kind, members in enumerate((is_near, is_remote)):
+            sizes = np.count_nonzero(members, axis=1)
+            counts[kind] += np.count_nonzero(sizes)
+            weights = torch.from_numpy(members / sizes.clip(1).astype(np.float32)[:, None])
+            for total, unit in zip(totals, units, strict=True):
+                means = unit.transposed_times(weights.T).T if isinstance(unit, SparseMatrix) else weights @ unit
+                total[kind] += float((means * dense(take(unit, block))).sum())
+    return [float(close - remote) for close, remote in totals / counts] if counts.all() else [math.nan] * len(units)
 
 
 def information_to_noise(data: Any, hops: int = 2, *, labels: Any = None, seed: int = 0) -> float:

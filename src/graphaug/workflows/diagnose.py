@@ -1,6 +1,7 @@
 """What is wrong with a graph, in plain words, and which methods treat it. Only training labels are read."""
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import torch
 
 from graphaug.algorithms.influence import group_pagerank, totoro
-from graphaug.algorithms.smoothing import hop_limits, mad_gap
+from graphaug.algorithms.smoothing import mad_gaps
 from graphaug.algorithms.traversal import distances
 from graphaug.core.graph import Graph
 from graphaug.core.pyg import as_graph
@@ -148,12 +149,10 @@ def _smoothing(graph: Graph, seed: int) -> Finding:
     """MADGap of the features after each depth of GCN's propagation. A random projection keeps that cheap."""
     prepared = PrepareFeatures(seed=seed)(graph)
     projection = torch.randn(prepared.num_features, SKETCH_WIDTH, generator=torch.Generator().manual_seed(seed))
-    h, adjacency, gaps = prepared.x @ projection, Field.of(prepared, None, 1).matrix("symmetric"), {}
-    near, far = hop_limits(graph)
-    for depth in range(DEPTHS[-1] + 1):
-        if depth in DEPTHS and not math.isnan(gap := mad_gap(graph, h, near=near, far=far, seed=seed)):
-            gaps[depth] = gap
-        h = adjacency @ h
+    adjacency = Field.of(prepared, None, 1).matrix("symmetric")
+    steps = itertools.accumulate(range(DEPTHS[-1]), lambda h, _: adjacency @ h, initial=prepared.x @ projection)
+    found = mad_gaps(graph, (h for depth, h in enumerate(steps) if depth in DEPTHS), None, None, seed)
+    gaps = {depth: gap for depth, gap in zip(DEPTHS, found, strict=True) if not math.isnan(gap)}
     if not gaps:
         return _finding("over-smoothing", False, "The graph has no near and far pairs to compare.", "", mad_gap=gaps)
     peak = max(gaps, key=gaps.__getitem__)
