@@ -98,7 +98,7 @@ def estimate(metric: str, labels: np.ndarray, probabilities: np.ndarray) -> Esti
         low, high = np.quantile(COUNTED[metric](_plausible_counts(labels, probabilities)), [0.025, 0.975])
     else:
         sizes = np.bincount(labels)[_ranked_classes(labels, probabilities.shape[1])]
-        low, high = _wilson(value, len(sizes) ** 2 / (1 / sizes).sum())
+        low, high = wilson(value, len(sizes) ** 2 / (1 / sizes).sum())
     return Estimate(value, float(np.clip(low, 0, value)), float(np.clip(high, value, 1)))
 
 
@@ -127,7 +127,7 @@ def _plausible_counts(labels: np.ndarray, probabilities: np.ndarray) -> Counts:
     return Counts(by_class(true, weights * (true == said)), by_class(true, weights), by_class(said, weights))
 
 
-def _wilson(share: float, count: float) -> tuple[float, float]:
+def wilson(share: float, count: float) -> tuple[float, float]:
     """A ranking score varies no more than a share among its positives, so Wilson's interval for one is safe."""
     pull = Z_95**2 / count
     half = Z_95 * np.sqrt(max(share * (1 - share), 0) / count + pull / (4 * count))
