@@ -1,6 +1,7 @@
 """What a report is made from, beside the summary."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -25,6 +26,18 @@ class Evidence:
     @property
     def classes(self) -> list:
         return self.graph.meta["classes"]
+
+    @functools.cached_property
+    def degrees(self) -> np.ndarray:
+        """Each node's edges to and from other nodes."""
+        edges = self.graph.edges.numpy()
+        return np.bincount(edges[:, edges[0] != edges[1]].ravel(), minlength=self.graph.num_nodes)
+
+    def directions(self, nodes: np.ndarray) -> np.ndarray:
+        """These nodes' embeddings about their mean and at unit length, so that a dot product is a cosine."""
+        rows = self.embedding[nodes].astype(np.float64)
+        rows -= rows.mean(0)
+        return (rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-30)).astype(np.float32)
 
     def ids(self, nodes: np.ndarray) -> list:
         """The user's names for these positions."""

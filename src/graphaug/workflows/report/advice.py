@@ -1,0 +1,84 @@
+"""Where more work on the labels would pay: nodes to label, and labels to check."""
+
+from typing import Any
+
+import numpy as np
+
+from graphaug.algorithms.traversal import distances
+from graphaug.workflows.report.evidence import Evidence
+
+POOL = 600  # nodes that are compared with each other
+BLOCK_CELLS = 2**22
+# What is left of a node's worth at 0, 1 and 2 hops from a label, and (at index -1) further away.
+LEFT_AT_HOPS = np.array([0, 0.25, 0.75, 1])
+LEAST_ODDS = 4  # of the suggested class against the given one
+
+
+def worth_labelling(evidence: Evidence, count: int = 20, seed: int = 0) -> list[dict[str, Any]]:
+    """Unlabelled nodes whose labels should teach the model most, best first. A test node counts as labelled.
+
+    Each is uncertain, has many edges, and is far in the graph from the labels and from those before it. Among such
+    nodes, a greedy cover takes the one that most resembles other uncertain nodes that nothing resembles yet.
+    """
+    graph, rng = evidence.graph, np.random.default_rng(seed)
+    labelled, unlabelled = np.flatnonzero(evidence.labels >= 0), np.flatnonzero(evidence.labels < 0)
+    if not len(unlabelled):
+        return []
+    doubt = 1 - _margins(evidence.probabilities) + 1e-6
+    worth = doubt**2 * np.sqrt(1 + evidence.degrees) * LEFT_AT_HOPS[distances(graph, labelled, 2)]
+    # Chance keeps one uncertain region from filling the pool.
+    pool = unlabelled[np.argsort(-worth[unlabelled] * rng.random(len(unlabelled)))[: max(POOL, count)]]
+    rows = evidence.directions(np.concatenate([pool, rng.permutation(labelled)[:POOL]]))
+    likeness = np.square(np.square((rows[: len(pool)] @ rows.T).clip(0, 1)))
+    likeness, covered = likeness[:, : len(pool)], likeness[:, len(pool) :].max(1, initial=0) / 2
+    doubt, worth, picks = doubt[pool].astype(np.float32), worth[pool], []
+    for _ in range(min(count, len(pool))):
+        best = np.argmax(worth * (np.maximum(likeness - covered, 0) @ doubt + 1e-6))
+        picks.append(pool[best])
+        covered = np.maximum(covered, likeness[best])
+        worth *= LEFT_AT_HOPS[distances(graph, pool[[best]], 2)[pool]]
+    return [
+        {
+            "id": name,
+            "prediction": evidence.classes[evidence.choices[node]],
+            "confidence": round(float(evidence.probabilities[node, evidence.choices[node]]), 3),
+            "degree": int(evidence.degrees[node]),
+        }
+        for node, name in zip(picks, evidence.ids(np.array(picks, int)), strict=True)
+    ]
+
+
+def doubtful_labels(evidence: Evidence, count: int | None = 20) -> list[dict[str, Any]]:
+    """Held-out labels that the model firmly contradicts, the most doubtful first. `count=None` lists them all.
+
+    As in confident learning (Northcutt et al., arXiv 1911.00068), another class must reach the mean probability that
+    it gets on its own labels, and the given class must not. Unlike there, the other class must also be more likely
+    than not and `LEAST_ODDS` times as likely as the given one, so that a near tie accuses no label.
+    """
+    nodes, probabilities = evidence.held_out, evidence.held_out_probabilities
+    if not len(nodes):
+        return []
+    given, suggested, rows = evidence.labels[nodes], probabilities.argmax(1), np.arange(len(nodes))
+    own, other = probabilities[rows, given], probabilities[rows, suggested]
+    sizes = np.bincount(given, minlength=len(evidence.classes))
+    usual = np.where(sizes > 0, np.bincount(given, own, len(sizes)) / sizes.clip(1), np.inf)
+    # The allowance keeps a probability that equals the mean from falling short by rounding.
+    firm = (other >= usual[suggested] - 1e-6) & (other > 0.5) & (other >= LEAST_ODDS * own)
+    found = np.flatnonzero(firm & (own < usual[given]))
+    found = found[np.argsort(own[found] - other[found], kind="stable")[:count]]
+    return [
+        {
+            "id": name,
+            "label": evidence.classes[given[row]],
+            "label_probability": round(float(own[row]), 3),
+            "suggestion": evidence.classes[suggested[row]],
+            "suggestion_probability": round(float(other[row]), 3),
+        }
+        for row, name in zip(found, evidence.ids(nodes[found]), strict=True)
+    ]
+
+
+def _margins(probabilities: np.ndarray) -> np.ndarray:
+    """Each row's lead of its first class over its second, in blocks that spare a copy of the whole."""
+    blocks = np.array_split(probabilities, probabilities.size // BLOCK_CELLS + 1)
+    return np.concatenate([np.diff(np.partition(block, -2, axis=1)[:, -2:])[:, 0] for block in blocks])
