@@ -35,7 +35,8 @@ def picture(evidence: Evidence, seed: int) -> dict[str, Any]:
         for colour, label in enumerate(shown)
         if colour in colours[nodes]
     ]
-    points = np.column_stack([spots, colours[nodes], labelled[nodes]]).tolist()
+    layers = np.lexsort([labelled[nodes], colours[nodes] < len(shown)])  # pooled classes below, labels on top
+    points = np.column_stack([spots, colours[nodes], labelled[nodes]])[layers].tolist()
     others = total - len(shown) if len(shown) in colours[nodes] else 0
     return {"points": points, "legend": legend, "others": others, "is_direct": is_direct, "side": SIDE}
 
