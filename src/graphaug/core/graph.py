@@ -142,8 +142,8 @@ class Graph:
     def keys(self) -> np.ndarray:
         """An int64 per node that finds it again in another graph: a hash of its id, or else its position."""
         ids = self.node.get("id")
-        if ids is None:
-            return np.arange(self.num_nodes)
+        if ids is None:  # an inductive training graph keeps the positions that its nodes have in the whole
+            return self.node.get("position_in_whole", torch.arange(self.num_nodes)).cpu().numpy()
 
         def hashed() -> np.ndarray:
             digests = (hashlib.blake2b(str(name).encode(), digest_size=8).digest() for name in ids.tolist())

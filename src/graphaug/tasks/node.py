@@ -54,7 +54,8 @@ class NodeTask:
         masks = {name: masked.node[name] for name in ("train_mask", "val_mask", "test_mask")}
         self.evaluation = self.training = for_methods(graph).with_nodes(y=masked.known_labels, **masks)
         if inductive:
-            self.training = Edit(keep_nodes=~(masks["val_mask"] | masks["test_mask"])).apply(self.training).as_origin()
+            whole = self.training.with_nodes(position_in_whole=torch.arange(graph.num_nodes))
+            self.training = Edit(keep_nodes=~(masks["val_mask"] | masks["test_mask"])).apply(whole).as_origin()
 
     def batches(self, graph: Graph, rng: np.random.Generator) -> Iterator[Graph]:
         """The graphs of one epoch, each with its targets in `y`."""
