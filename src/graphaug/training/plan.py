@@ -20,6 +20,9 @@ class Training(Settings):
     epochs: int = param(200, "the most epochs", 1)
     patience: int = param(100, "stop after this many epochs without a better validation; 0 never stops early", 0)
     lr: float = param(0.01, "the learning rate", 0)
+    lr_schedule: Literal["constant", "trapezoid"] = param(
+        "constant", "a trapezoid rises over the first tenth of the epochs, and falls to zero over the second half"
+    )
     weight_decay: float = param(5e-4, "L2 regularisation", 0)
     select: Literal["metric", "loss", "last"] = param("metric", "what makes an epoch the best")
 

@@ -114,6 +114,9 @@ class Trainer:
         validation = rows_of(evaluation, self.task.validation)
         best, best_weights, latest = (-math.inf, -math.inf), None, None
         for epoch in range(settings.epochs):
+            if settings.lr_schedule == "trapezoid":
+                rise, fall = 10 * (epoch + 1) / settings.epochs, 2 * (1 - epoch / settings.epochs)
+                self.optimiser.lr = settings.lr * min(rise, 1, fall)
             current = graph.with_nodes(saliency=result.saliency(graph)) if self.needs_saliency else graph
             if self.needs_logits:
                 current = current.with_nodes(logits=result.output(graph).logits if latest is None else latest)
