@@ -4,12 +4,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphaug.algorithms.recognition import recognised, remembered
 from graphaug.algorithms.smoothing import PAPER
 from graphaug.core.edit import Edit, NewEdges
 from graphaug.core.graph import Graph
 from graphaug.core.kinds import Transform
 from graphaug.core.settings import Settings, param
-from graphaug.kernels.matrix import take
 
 ALREADY_REPAIRED = "edges_repaired"  # in the `meta` of a training graph that had a repair of its own
 
@@ -57,34 +57,18 @@ class EdgesByClass(Transform, Repair, name="edges-by-class"):
         added = _pairs_within_classes(graph, sure, classes, int(self.add * graph.num_edges), rng)
         nodes, ends = np.unique(np.concatenate([added, removed], axis=1).ravel(), return_inverse=True)
         added, removed = np.split(ends.reshape(2, -1), [added.shape[1]], axis=1)
-        state = {"keys": graph.keys[nodes], "marks": _marks(graph, nodes), "added": added, "removed": removed}
-        return {name: torch.from_numpy(np.ascontiguousarray(value)) for name, value in state.items()}
+        return remembered(graph, nodes) | {"added": torch.tensor(added), "removed": torch.tensor(removed)}
 
     def edit(self, graph: Graph, rng: np.random.Generator) -> Edit:
         if graph.meta.get(ALREADY_REPAIRED) or not graph.num_nodes:
             return Edit()
-        rows, codes = self._rows(graph), _codes(graph.edges.numpy(), graph)
+        rows, codes = recognised(graph, self.state), _codes(graph.edges.numpy(), graph)
         added, removed = (rows[self.state[name].numpy()] for name in ("added", "removed"))
         added, removed = added[:, added.min(0) >= 0], removed[:, removed.min(0) >= 0]
         added = added[:, ~np.isin(_codes(added, graph), codes)]
         has_weights = graph.weight is not None and graph.num_edges > 0
         typical = {"weight": graph.weight.median().expand(added.shape[1])} if has_weights else {}
         return Edit(keep_edges=~np.isin(codes, _codes(removed, graph)), add_edges=NewEdges(added, typical))
-
-    def _rows(self, graph: Graph) -> np.ndarray:
-        """Where the fitted nodes are in this graph, or -1."""
-        keys, order = self.state["keys"].numpy(), graph.keys.argsort()
-        rows = order[np.searchsorted(graph.keys, keys, sorter=order).clip(max=graph.num_nodes - 1)]
-        same_features = np.isclose(_marks(graph, rows), self.state["marks"].numpy(), rtol=1e-4, atol=1e-5)
-        return np.where((graph.keys[rows] == keys) & same_features, rows, -1)
-
-
-def _marks(graph: Graph, nodes: np.ndarray) -> np.ndarray:
-    """A number from each node's features, so that a position in an unrelated graph is not taken for the same node."""
-    if "id" in graph.node or graph.x is None or len(graph.x.shape) != 2:
-        return np.zeros(len(nodes))
-    direction = torch.arange(1, 1 + graph.num_features, dtype=torch.float64, device=graph.device).sin()[:, None]
-    return np.nan_to_num((take(graph.x, nodes).to(torch.float64) @ direction).detach().flatten().cpu().numpy())
 
 
 def _codes(pairs: np.ndarray, graph: Graph) -> np.ndarray:
