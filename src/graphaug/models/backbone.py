@@ -11,12 +11,13 @@ from graphaug.core.kinds import Network, Output, Shape
 from graphaug.core.method import Method
 from graphaug.core.settings import param
 from graphaug.errors import GraphaugError
-from graphaug.kernels.matrix import Matrix, first_rows, take
+from graphaug.kernels.matrix import Matrix, dense, first_rows, take
 from graphaug.models.field import Field
 from graphaug.models.layers import Dense, Layer, dropout
 
 LayerMaker = Callable[[int, int], Layer]  # from the widths in and out
 NORMS = {"batch": nn.BatchNorm1d, "layer": nn.LayerNorm}
+RESIDUAL_HEAD_SCALE = 0.1  # the sum of the layers is large, and wild first logits cost many epochs
 
 
 class Predictor(Method):
@@ -38,7 +39,11 @@ class Backbone(Predictor):
     dropout: float = param(0.5, "dropout after each hidden layer", 0, 0.99)
     input_dropout: float | None = param(None, "dropout on the features; by default the same", 0, 0.99)
     norm: Literal["none", "batch", "layer"] = param("none", "normalisation of each hidden layer")
-    skip: Literal["none", "sum"] = param("none", "whether a hidden layer's input is added to its output")
+    skip: Literal["none", "sum", "residual"] = param(
+        "none",
+        "how a hidden layer's input joins its output: `sum` through a linear layer, before the activation; `residual` "
+        "unchanged and after it, with the normalisation moved to the layer's input",
+    )
     pre_layers: int = param(0, "linear layers before the backbone's own", 0, 16)
     post_layers: int = param(0, "linear layers after them", 0, 16)
 
@@ -56,10 +61,14 @@ class Backbone(Predictor):
         makers = [*[Dense] * self.pre_layers, *self.makers(), *[Dense] * self.post_layers]
         widths = [shape.num_features, *[self.hidden] * (len(makers) - 1)]
         hidden = [
-            Block(make(width, self.hidden), width, self.hidden, self)
+            (Residual if self.skip == "residual" else Block)(make(width, self.hidden), width, self.hidden, self)
             for make, width in zip(makers[:-1], widths, strict=False)
         ]
-        return Stack(shape, self, [*hidden, makers[-1](widths[-1], shape.num_classes)])
+        last = makers[-1](widths[-1], shape.num_classes)
+        if self.skip == "residual":
+            for parameter in last.parameters():
+                parameter.data *= RESIDUAL_HEAD_SCALE
+        return Stack(shape, self, [*hidden, last])
 
 
 class Block(Layer):
@@ -77,8 +86,28 @@ class Block(Layer):
             out = self.norm(out)
         if self.shortcut is not None:
             out = out + self.shortcut(first_rows(h, len(out)))
+        return self.activated(out)
+
+    def activated(self, out: Tensor) -> Matrix:
         relu = self.options.activation == "relu"
         return dropout(out if relu else nn.functional.elu(out), self.options.dropout, self.training, relu)
+
+
+class Residual(Block):
+    """Adds a layer's activations to its input. A layer that changes the width has neither the sum nor a norm."""
+
+    def __init__(self, layer: Layer, width_in: int, width_out: int, options: Backbone) -> None:
+        super().__init__(layer, width_in, width_out, options)
+        self.adds = width_in == width_out
+        if not self.adds:
+            self.norm = None
+
+    def forward(self, h: Matrix, field: Field, *more: Tensor) -> Matrix:
+        if not self.adds:
+            return self.activated(self.layer(h, field, *more))
+        h = dense(h)
+        out = self.activated(self.layer(h if self.norm is None else self.norm(h), field, *more))
+        return out + first_rows(h, len(out))
 
 
 class Stack(Network):

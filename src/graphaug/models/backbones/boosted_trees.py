@@ -1,0 +1,84 @@
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphaug.core.settings import param
+from graphaug.kernels.threads import in_ranges, kernel
+from graphaug.models.tabular import Tabular
+
+TRIED_SHARE, MOST_TRIED = 0.3, 48  # of the columns, at each split
+UNSEEN_COUNT = 1e-3  # stands for the count of a class that has no label
+
+
+class BoostedTrees(Tabular, name="boosted-trees"):
+    """Gradient-boosted trees on a table of each node's features, role and neighbours' features and labels.
+
+    Each round grows one tree for all classes, with random thresholds, and takes a Newton step in each leaf.
+    """
+
+    example: ClassVar[Mapping[str, Any]] = {"rounds": 3}
+
+    rounds: int = param(100, "the number of trees", 1, 10_000)
+    depth: int = param(5, "the depth of each", 1, 16)
+    shrinkage: float = param(0.1, "the share of each Newton step that is taken", 0, 1)
+    penalty: float = param(5.0, "L2 regularisation of the leaves", 1e-6)
+
+    def solve(self, table: np.ndarray, labels: np.ndarray, classes: int, rng: np.random.Generator) -> dict[str, Tensor]:
+        from sklearn.tree import ExtraTreeRegressor
+
+        table, targets = np.asfortranarray(table, np.float32), torch.eye(classes)[labels]
+        start = (targets.sum(0).clamp_min(UNSEEN_COUNT) / len(labels)).log()
+        grower = ExtraTreeRegressor(
+            max_depth=self.depth,
+            max_features=min(int(TRIED_SHARE * table.shape[1]) + 1, MOST_TRIED),
+            min_samples_leaf=min(len(labels) // 50 + 1, 5),
+            random_state=np.random.RandomState(rng.integers(2**31)),
+        )
+        logits, roots, splits, thresholds, steps = start.repeat(len(labels), 1), [0], [], [], []
+        for _ in range(self.rounds):
+            probabilities = logits.softmax(1)
+            errors, curvatures = targets - probabilities, probabilities * (1 - probabilities) * classes / (classes - 1)
+            # Of two classes, one's error is the other's with its sign turned.
+            tree = grower.fit(table, errors[:, : 1 if classes == 2 else classes].numpy(), check_input=False).tree_
+            leaves, sums = (
+                torch.from_numpy(grower.apply(table, check_input=False)),
+                torch.zeros(tree.node_count, classes),
+            )
+            damping = sums.index_add(0, leaves, curvatures) + self.penalty
+            steps.append(self.shrinkage * sums.index_add(0, leaves, errors) / damping)
+            logits += steps[-1][leaves]
+            splits.append(np.stack([tree.feature, tree.children_left + roots[-1], tree.children_right + roots[-1]], 1))
+            thresholds.append(tree.threshold)
+            roots.append(roots[-1] + tree.node_count)
+        arrays = {"roots": np.array(roots[:-1]), "splits": np.vstack(splits), "thresholds": np.hstack(thresholds)}
+        return {"start": start, "steps": torch.cat(steps)} | {k: torch.from_numpy(v) for k, v in arrays.items()}
+
+    def logits(self, table: Tensor) -> Tensor:
+        out = self.state["start"].repeat(len(table), 1)
+        trees = (self.state[name].numpy() for name in ("roots", "splits", "thresholds", "steps"))
+        in_ranges(_walk, len(table), len(table) * self.rounds * self.depth, table.numpy(), *trees, out.numpy())
+        return out
+
+
+@kernel
+def _walk(
+    start: int,
+    stop: int,
+    table: np.ndarray,
+    roots: np.ndarray,
+    splits: np.ndarray,
+    thresholds: np.ndarray,
+    steps: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each row of `splits` is a column of the table, negative in a leaf, and then the two children."""
+    for row in range(start, stop):
+        for root in roots:
+            node = root
+            while splits[node, 0] >= 0:
+                node = splits[node, 1 + (table[row, splits[node, 0]] > thresholds[node])]
+            for column in range(out.shape[1]):
+                out[row, column] += steps[node, column]
