@@ -89,3 +89,10 @@ def test_evaluation_refuses_a_transform_that_removes_its_nodes():
     assert ga.fit(graphs.blocks(), methods=[Halve()], settings={"epochs": 30}).test.value > 0.7
     with pytest.raises(ga.GraphaugError, match="removed nodes"):
         ga.fit(graphs.blocks(), methods=[Halve(on="both")])
+
+
+def test_a_trapezoid_rises_holds_and_falls(monkeypatch):
+    rates = []
+    monkeypatch.setattr(Adam, "step", lambda optimiser: rates.append(optimiser.lr))
+    epochs_run(epochs=20, lr=1, lr_schedule="trapezoid")
+    np.testing.assert_allclose(rates, [0.5, *[1] * 9, *np.arange(10, 0, -1) / 10])

@@ -14,7 +14,7 @@ from graphaug.core.graph import Graph
 def roles(graph: Graph) -> tuple[Tensor, Tensor]:
     """Two sets of columns for a graph on the CPU: how prominent each node is, and what its surroundings are like.
 
-    The first holds logarithms of the degree, the triangles, the neighbours' total degree and PageRank; then of the
+    The first holds logarithms of the walks of one, two and three steps, the triangles and PageRank; then of the
     out-degree if edges are directed. The second holds the clustering coefficient; the highest, lowest and spread of
     the neighbours' log degrees; and the means of log degree, clustering and PageRank at one and at two hops.
     """
@@ -26,8 +26,9 @@ def _roles(graph: Graph) -> tuple[Tensor, Tensor]:
     degree = torch.from_numpy(plain.degrees()).float()[:, None]
     triangles = torch.from_numpy(cycle_counts(plain, 3)).float()
     size, rank = degree.log1p(), (pagerank(graph)[:, None].float() * graph.num_nodes).log()
-    reach = degree * neighbour_mean(plain, degree, loops=False)
-    prominence = [size, triangles.log1p(), reach.log1p(), rank]
+    two_steps = degree * neighbour_mean(plain, degree, loops=False)
+    three_steps = degree * neighbour_mean(plain, two_steps, loops=False)
+    prominence = [size, two_steps.log1p(), three_steps.log1p(), triangles.log1p(), rank]
     if graph.directed:
         prominence.append(torch.from_numpy(graph.degrees(outgoing=True)).float().log1p()[:, None])
 

@@ -39,7 +39,7 @@ class Tabular(Direct):
     columns: Sequence[Columns] = param(
         ("features", "scores", "labels", "prominence", "surroundings"),
         "the table's parts: `features` with their neighbours' means; `scores` of ridge regressions on own, neighbours' "
-        "and smoothed features; shares of known `labels` within three hops; `prominence` by degree, triangles and "
+        "and smoothed features; shares of known `labels` within three hops; `prominence` by walks, triangles and "
         "PageRank; and the same of the `surroundings`",
     )
     folds: int = param(
