@@ -148,3 +148,12 @@ def test_roles_carry_over_to_parts_of_the_graph_without_labels():
     given = np.arange(len(y)) < 18
     graph = ga.Graph(len(y), np.array(stars.edges).T, node={"y": y, "train_mask": given, "test_mask": ~given})
     assert graphs.mean_test_score(graph, "roles") == 1
+
+
+@pytest.mark.parametrize("recipe", ["boosted-trees", "shallow-sage"])
+@pytest.mark.parametrize("form", [directed, lambda graph: graph.with_nodes(x=None)])
+def test_an_inductive_model_reloads(recipe, form, tmp_path):
+    graph, settings = form(opposites()), {"rounds": 5} if "trees" in recipe else {"epochs": 3}
+    run = ga.fit(graph, recipe, settings=settings, inductive=True)
+    run.save(tmp_path)
+    np.testing.assert_allclose(ga.load(tmp_path).predict(graph)[:, 3:].to_numpy(), run.probabilities, atol=1e-5)

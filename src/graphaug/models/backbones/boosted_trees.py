@@ -60,16 +60,15 @@ class BoostedTrees(Tabular, name="boosted-trees"):
     def logits(self, table: Tensor) -> Tensor:
         out = self.state["start"].repeat(len(table), 1)
         trees = [self.state[name].numpy() for name in ("roots", "splits", "thresholds", "steps")]
-        if not _is_sound(*trees, table.shape[1], out.shape[1]):
+        if not _is_sound(trees, table.shape[1], out.shape[1]):
             raise GraphaugError("the saved trees are damaged; fit the model again")
         in_ranges(_walk, len(table), len(table) * self.rounds * self.depth, table.numpy(), *trees, out.numpy())
         return out
 
 
-def _is_sound(
-    roots: np.ndarray, splits: np.ndarray, thresholds: np.ndarray, steps: np.ndarray, width: int, classes: int
-) -> bool:
+def _is_sound(trees: list[np.ndarray], width: int, classes: int) -> bool:
     """Whether every walk ends within the arrays. They may come from a file, and kernels do not check bounds."""
+    roots, splits, thresholds, steps = trees
     count = len(thresholds)
     if splits.shape != (count, 3) or steps.shape != (count, classes) or not np.isin(roots, range(count)).all():
         return False
