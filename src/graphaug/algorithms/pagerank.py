@@ -71,6 +71,14 @@ def personalised_pagerank(
     return _solve(matrix, source, alpha, tolerance, real_spectrum=not graph.directed)
 
 
+def diffused(matrix: SparseMatrix, start: Tensor, alpha: float, steps: int) -> Tensor:
+    """A fixed number of personalised PageRank's steps, which also bounds how far a value travels."""
+    out = start
+    for _ in range(steps):
+        out = (matrix @ out).lerp_(start, alpha)
+    return out
+
+
 def pagerank(graph: Graph, alpha: float = 0.15, *, tolerance: float = 1e-6) -> Tensor:
     """Each node's PageRank, summing to 1 in each graph of a batch. A node with no way out restarts."""
     _check_restart(alpha)

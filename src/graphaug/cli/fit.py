@@ -1,26 +1,45 @@
+import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import graphaug
 from graphaug.cli import options
-from graphaug.cli.display import print_graph, print_notes, print_table
+from graphaug.cli.display import print_graph
+from graphaug.cli.result import print_result
 from graphaug.errors import GraphaugError
 from graphaug.io.atomic import check_destination
+
+RUN_FILES = ("predictions.csv", "summary.json", "model.json")
 
 
 @options.with_options(options.Source)
 def command(
     source: options.Source,
-    out: Annotated[Path | None, Option(help="The folder for predictions, summary and model.")] = None,
-    recipe: Annotated[str, Option(metavar="NAME|FILE", help="See `graphaug list`.")] = "gcn",
+    out: Annotated[Path | None, Option(help="The folder for predictions, report and model.")] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME|FILE", help="See `graphaug list`.  [default: auto; gcn with --with or --set]"),
+    ] = None,
+    budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="The time for auto.  [default: 60, more on a large graph]")
+    ] = None,
+    no_augment: Annotated[bool, Option("--no-augment", help="Let auto search without augmentation.")] = False,
     methods: Annotated[
         list[str] | None, Option("--with", metavar="METHOD", help="Add a method, such as drop-edges:p=0.2.")
     ] = None,
     settings: options.Settings = None,
     task: Annotated[str, Option(help="What to predict: node.")] = "node",
-    metric: options.Metric = "macro-f1",
+    metric: Annotated[str | None, Option(help=f"{options.METRICS}, or cost.  [default: macro-f1, or cost]")] = None,
+    costs: Annotated[
+        list[str] | None,
+        Option(metavar="CLASS=COST...", help="What missing a class costs, or TRUE:PREDICTED=COST; others cost 1."),
+    ] = None,
+    shares: Annotated[
+        list[str] | None, Option(metavar="CLASS=SHARE...", help="Known shares among the unlabelled, as fraud=0.02.")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="CLASS", help="The class that a ranking metric is for.")] = None,
     split: options.Split = None,
     inductive: Annotated[bool, Option("--inductive", help="Hide validation and test nodes in training.")] = False,
     seed: options.Seed = 0,
@@ -28,37 +47,50 @@ def command(
     device: options.Device = "cpu",
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train on the labelled nodes, predict every node, and estimate how good that is."""
+    """Find the best model for the labelled nodes, predict every node, and estimate how good that is."""
+    started = time.monotonic()
     if out is None and source.dataset is None:
         raise GraphaugError("name a folder for the results with --out")
     if out is not None:
-        source.check_spared(*(out / name for name in ("predictions.csv", "summary.json", "model.json")))
+        source.check_spared(*(out / name for name in RUN_FILES))
         check_destination(out, overwrite, folder=True)
+    by_class = {"costs": _numbers(costs, "--costs"), "shares": _numbers(shares, "--shares")}
     from graphaug.recipes.spelling import parse_settings
+    from graphaug.workflows.fit import chosen_recipe
 
-    plan = graphaug.load_recipe(recipe).with_methods(methods or ()).with_settings(parse_settings(settings or ()))
+    blend = chosen_recipe(recipe, methods or (), parse_settings(settings or ()), None, budget, not no_augment)
     sizes, graph = options.split_sizes(split, source), source.graph()
     if sizes is not None:
         graph = graphaug.split(graph, *sizes, seed=seed)
     print_graph(graph)
-    run = graphaug.fit(graph, plan, task=task, metric=metric, inductive=inductive, seed=seed, jobs=jobs, device=device)
+    run = graphaug.fit(
+        graph,
+        blend,
+        task=task,
+        metric=metric,
+        **by_class,
+        positive=positive,
+        budget=budget,
+        augment=not no_augment,
+        inductive=inductive,
+        seed=seed,
+        jobs=jobs,
+        device=device,
+        started=started,
+    )
     if out is not None:
         run.save(out, overwrite)
-    _print_result(run, len(graph.meta.get("notes", ())))
+    print_result(run.summary, len(graph.meta.get("notes", ())))
     if out is not None:
-        print(f"Wrote {out / 'predictions.csv'}, with the summary, recipe and model beside it")
+        print(f"Wrote {out / 'predictions.csv'}, with report.html, the summary, recipe and model beside it")
 
 
-def _print_result(run: Any, notes_shown: int) -> None:
-    summary = run.summary
-    print(f"Trained {summary['recipe']} in {summary['seconds']:.1f} s")
-    rows = [
-        (row["class"], row["training_labels"], *("-" if row[k] is None else f"{row[k]:.3f}" for k in ("recall", "f1")))
-        for row in summary["classes"]
-    ]
-    print_table(("class", "labels", "recall", "f1"), rows)
-    print_notes(summary["notes"][notes_shown:])
-    if run.estimate is None:
-        print("No estimate: no label could be held out")
-    else:
-        print(f"Estimated {summary['metric']}: {run.estimate}, from {summary['estimated_from']}")
+def _numbers(pairs: list[str] | None, option: str) -> dict[str, float]:
+    numbers = {}
+    for pair in pairs or ():
+        name, _, number = pair.rpartition("=")
+        try:
+            numbers[name] = float(number if name else "")
+        except ValueError:
+            raise GraphaugError(f"{option} is written CLASS=NUMBER, not {pair!r}") from None
+    return numbers

@@ -15,9 +15,8 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output o
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds every random choice.")]
 Jobs = Annotated[int | None, Option(min=1, help="The most CPU threads.  [default: all]")]
 Device = Annotated[str, Option(help="cpu or cuda.")]
-Metric = Annotated[
-    str, Option(help="macro-f1, accuracy, balanced-accuracy, weighted-f1, roc-auc or average-precision.")
-]
+METRICS = "macro-f1, accuracy, balanced-accuracy, weighted-f1, roc-auc, average-precision, precision@K"
+Metric = Annotated[str, Option(help=f"{METRICS}.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE...", help="Change settings of the recipe.")]
 Split = Annotated[str | None, Option(metavar="TRAIN,VAL[,TEST]", help="A random split: shares, or labels per class.")]
 

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
+import numpy as np
 import torch
 
 # Operations that repay handing a piece of work to another thread.
@@ -38,6 +39,11 @@ def in_ranges(function: Callable[..., Any], count: int, work: int, *arguments: A
     first, *others = itertools.pairwise(count * piece // pieces for piece in range(pieces + 1))
     pending = [_pool().submit(function, *bounds, *arguments) for bounds in others]
     return [function(*first, *arguments), *(future.result() for future in pending)]
+
+
+def keep_heap() -> None:
+    """Freeing one large block makes glibc keep its heap, instead of handing it back after every training step."""
+    np.empty(31 << 20, np.uint8)
 
 
 @contextlib.contextmanager

@@ -59,11 +59,14 @@ class Recipe(Plan):
         training, backbone, *methods = changed
         return dataclasses.replace(recipe, training=training, backbone=backbone, methods=tuple(methods))
 
-    def to_toml(self) -> str:
+    def to_table(self) -> dict[str, Any]:
         """Every setting written out, so that a later change of defaults does not change the recipe."""
         text = {key: getattr(self, key) for key in TEXT_KEYS if getattr(self, key)}
         parts = {"backbone": self.backbone.to_dict(), "training": self.training.settings()}
-        return tomli_w.dumps(text | parts | {"methods": [method.to_dict() for method in self.methods]})
+        return text | parts | {"methods": [method.to_dict() for method in self.methods]}
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_table())
 
 
 def recipe_names() -> list[str]:
@@ -74,7 +77,12 @@ def load_recipe(source: Recipe | str | os.PathLike[str]) -> Recipe:
     """A built-in recipe by name, or a `.toml` file."""
     if isinstance(source, Recipe):
         return source
-    table = _read(_locate(source, Path()), ())
+    path = _locate(source, Path())
+    return recipe_from_table(read_toml(path), path)
+
+
+def recipe_from_table(table: dict[str, Any], path: Path) -> Recipe:
+    table = _extended(table, path, ())
     recipe = Recipe(
         method_from_dict({"name": "gcn"} | table["backbone"], backbone=True),
         Training.from_settings(table["training"]),
@@ -93,21 +101,29 @@ def _locate(source: str | os.PathLike[str], folder: Path) -> Path:
     raise unknown("recipe", source, recipe_names())
 
 
-def _read(path: Path, readers: tuple[Path, ...]) -> dict[str, Any]:
-    """The file's table, laid over that of the recipe it `extends`."""
-    if path.resolve() in readers:
-        raise GraphaugError(f"recipe {path} extends itself")
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise GraphaugError(f"cannot read recipe {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def _extended(table: dict[str, Any], path: Path, readers: tuple[Path, ...]) -> dict[str, Any]:
+    """The table of the file at `path`, laid over that of the recipe it `extends`."""
+    if path.resolve() in readers:
+        raise GraphaugError(f"recipe {path} extends itself")
+    if "members" in table:
+        raise GraphaugError(f"{path} is a blend of several recipes; it can be fitted only as it is")
     for key, value in table.items():
         if key not in (*TEXT_KEYS, *TABLE_KEYS, "extends"):
             raise unknown("key", key, (*TEXT_KEYS, *TABLE_KEYS, "extends"), str(path))
         if not isinstance(value, TABLE_KEYS.get(key, str)):
             form = {dict: f"a [{key}] table", list: f"[[{key}]] tables", str: "text"}[TABLE_KEYS.get(key, str)]
             raise GraphaugError(f"{path}: {key} must be {form}")
-    base = _read(_locate(table["extends"], path.parent), (*readers, path.resolve())) if "extends" in table else {}
+    base = {}
+    if "extends" in table:
+        parent = _locate(table["extends"], path.parent)
+        base = _extended(read_toml(parent), parent, (*readers, path.resolve()))
     merged = {key: base.get(key, {}) | table.get(key, {}) for key in ("backbone", "training")}
     methods = list(base.get("methods", []))
     inherited = [method.get("name") for method in methods]

@@ -85,6 +85,15 @@ def stratified(
     return Split(*(np.sort(np.concatenate(part)) for part in parts))
 
 
+def with_validation(labels: np.ndarray, split: Split, rng: np.random.Generator) -> Split:
+    """The split with some of its training labels set aside for validation, unless it has such labels already."""
+    if len(split.val):
+        return split
+    share = 0.15 if len(split.train) >= 500 else 0.3
+    carved = stratified(labels, split.train, 1 - share, share, None, rng)
+    return Split(np.setdiff1d(split.train, carved.val), carved.val, split.test)
+
+
 def folds(labels: np.ndarray, nodes: np.ndarray, count: int, rng: np.random.Generator) -> list[np.ndarray]:
     """`nodes` dealt into up to `count` stratified folds. The only node of a class is in none: it must always train."""
     dealt = np.concatenate([NONE, *(group for group in shuffled_classes(labels, nodes, rng) if len(group) > 1)])

@@ -76,7 +76,7 @@ class Model:
         cls, description: Mapping[str, Any], tensors: Mapping[str, Tensor], own_model: OwnModel | None
     ) -> "Model":
         def state(owner: str) -> dict[str, Tensor]:
-            return {name.removeprefix(owner): value for name, value in tensors.items() if name.startswith(owner)}
+            return named_under(owner, tensors)
 
         def methods(group: str) -> list[Any]:
             return [method_from_dict(m).with_state(state(f"{group}.{i}.")) for i, m in enumerate(description[group])]
@@ -92,6 +92,10 @@ class Model:
             network = build_network(backbone, source, of_kind(Module, fitted), Shape(**description["shape"]))
         network.load_state_dict(state("network."))
         return cls(methods("prepare"), Result(backbone, network, fitted, view_seed), is_own_model, seed)
+
+
+def named_under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
 
 def affects_predictions(method: Method) -> bool:

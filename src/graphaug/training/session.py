@@ -10,6 +10,7 @@ from torch import Tensor
 
 from graphaug.core.graph import Graph
 from graphaug.core.kinds import Module, Objective, Output, Shape, Stage, Trained, Transform
+from graphaug.core.memo import Memo
 from graphaug.core.method import Method
 from graphaug.errors import GraphaugError
 from graphaug.kernels.masks import draw_key
@@ -20,13 +21,18 @@ from graphaug.training.plan import Kind, Plan, of_kind
 from graphaug.training.trainer import Progress, Result, Trainer, evaluation_view, rows_of
 
 
-def train_plan(plan: Plan, task: NodeTask, seed: int, progress: Progress = lambda *_: None) -> tuple[Model, Output]:
-    """The model, and its output for every node of the task's graph."""
+def train_plan(
+    plan: Plan, task: NodeTask, seed: int, progress: Progress = lambda *_: None, reuse: Memo | None = None
+) -> tuple[Model, Output]:
+    """The model, and its output for every node of the task's graph.
+
+    Trainings on splits of one graph may share a `reuse`, which keeps the results of their reusable transforms.
+    """
     for method in plan.methods:
         if task.name not in method.tasks:
             raise GraphaugError(f"{method.label()} serves {' and '.join(method.tasks)} tasks, not {task.name} tasks")
     with _seeded(seed, task.training.device):
-        session, resume = Session(plan, task, seed, progress), None
+        session, resume = Session(plan, task, seed, progress, reuse or Memo(0)), None
         session.adopt(plan.methods)
         for stage in of_kind(Stage, plan.methods):
             stage.check(session.graph)
@@ -42,8 +48,9 @@ def train_plan(plan: Plan, task: NodeTask, seed: int, progress: Progress = lambd
 class Session:
     """The `Session` that stages are handed."""
 
-    def __init__(self, plan: Plan, task: NodeTask, seed: int, progress: Progress) -> None:
+    def __init__(self, plan: Plan, task: NodeTask, seed: int, progress: Progress, reuse: Memo) -> None:
         self._plan, self._task, self._seed, self._progress = plan, task, seed, progress
+        self._reuse = reuse
         self.rng = np.random.default_rng(seed)
         self.graph, self.evaluation = task.training, task.evaluation
         self.prepared_by: list[Transform] = []  # the one-off transforms that a new graph needs too
@@ -57,22 +64,31 @@ class Session:
         """Run the one-off transforms now, and keep the other methods for every later training."""
         for method in methods:
             if isinstance(method, Transform) and method.runs_once:
-                self._prepare(self._fitted(method, self.graph))
+                self._prepare(method)
             elif not isinstance(method, Stage):
                 self._methods.append(method)
 
     def _prepare(self, transform: Transform) -> None:
+        graph, shared = self.graph, self.graph is self.evaluation
         if not transform.serves_evaluation:
-            self.graph = transform.draw(self.graph, self.rng)
+            self.graph = self._fitted(transform, graph).draw(graph, self.rng)
             return
-        shared, device = self.graph is self.evaluation, self.graph.device
 
-        def drawn(graph: Graph) -> Graph:
-            return transform.draw(graph, transform_generator(self._seed, len(self.prepared_by))).to(device)
+        def drawn(fitted: Transform, source: Graph) -> Graph:
+            return fitted.draw(source, transform_generator(self._seed, len(self.prepared_by))).to(graph.device)
 
-        self.graph = drawn(self.graph)
-        self.evaluation = self.graph if shared else drawn(self.evaluation)
-        self.prepared_by.append(transform)
+        def prepared() -> tuple[Transform, Graph]:
+            fitted = self._fitted(transform, graph)
+            return fitted, drawn(fitted, graph)
+
+        if transform.reusable and shared and not transform.is_fitted and graph.node_origin is None:
+            key = (repr(transform), id(graph.x), id(graph.topology))
+            fitted, earlier = self._reuse.get(key, prepared, graph.x, graph.topology, graph.weight)
+            self.graph = earlier.replace(node={**graph.node, "x": earlier.x})  # this split's labels, not the earlier's
+        else:
+            fitted, self.graph = prepared()
+        self.evaluation = self.graph if shared else drawn(fitted, self.evaluation)
+        self.prepared_by.append(fitted)
 
     def _fitted(self, method: Kind, graph: Graph) -> Kind:
         return method if method.is_fitted else method.fitted(graph, self.rng)

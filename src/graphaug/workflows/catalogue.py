@@ -6,14 +6,24 @@ from typing import Any
 from graphaug.core import registry
 from graphaug.core.settings import REQUIRED, Settings
 from graphaug.recipes.recipe import load_recipe, recipe_names
+from graphaug.search.candidates import AUTO, listed
 
 KINDS = ("recipe", "backbone", "transform", "objective", "module", "step-rule", "stage")
+AUTO_ENTRY = {
+    "name": AUTO,
+    "kind": "recipe",
+    "summary": "The default of `fit`: a search that races the recipes which suit the graph, and blends the best.",
+    "paper": "",
+    "departures": "",
+    "backbone": "several",
+}
 
 
 def catalogue() -> list[dict[str, Any]]:
     """One entry for every recipe, backbone and method, in that order."""
     entries = [_method_entry(method) for method in registry.registered().values()]
-    return sorted([*map(_recipe_entry, recipe_names()), *entries], key=lambda entry: KINDS.index(entry["kind"]))
+    recipes = [AUTO_ENTRY | {"methods": list(listed())}, *map(_recipe_entry, recipe_names())]
+    return sorted([*recipes, *entries], key=lambda entry: KINDS.index(entry["kind"]))
 
 
 def parameters_of(settings: type[Settings]) -> list[dict[str, Any]]:

@@ -22,12 +22,13 @@ from graphaug.io.atomic import new_file, new_folder
 from graphaug.io.datasets import data_folder
 from graphaug.io.write import write_table
 from graphaug.kernels.matrix import SparseMatrix
-from graphaug.recipes.recipe import Recipe, load_recipe
+from graphaug.recipes.blend import Blend
+from graphaug.search.candidates import AUTO
 from graphaug.tasks import metrics, splits
 from graphaug.tasks.imbalance import long_tail, step_imbalance
 from graphaug.tasks.node import META_FOR_METHODS, with_class_labels
 from graphaug.tasks.topology_imbalance import topology_split
-from graphaug.workflows.fit import fit
+from graphaug.workflows.fit import RecipeSource, chosen_recipe, fit
 from graphaug.workflows.machine import checked_device
 from graphaug.workflows.progress import progress_bars
 
@@ -81,7 +82,7 @@ class Comparison:
 
 def compare(
     data: Any,
-    recipes: Sequence[Recipe | str | os.PathLike[str]],
+    recipes: Sequence[RecipeSource],
     *,
     runs: int = 5,
     split: Sequence[float] | None = None,
@@ -109,8 +110,8 @@ def compare(
     """
     if isinstance(recipes, str):
         recipes = [name.strip() for name in recipes.split(",") if name.strip()]
-    plans = [load_recipe(recipe).with_settings(settings or {}) for recipe in recipes]
-    names, metric = [plan.name for plan in plans], metrics.metric_name(metric)
+    plans = [chosen_recipe(recipe, (), settings, None, None, True) for recipe in recipes]
+    names, metric = [plan.name if plan else AUTO for plan in plans], metrics.metric_name(metric)
     if not names or len(set(names)) < len(names):
         raise GraphaugError("name each recipe once, as in --recipes gcn,grand")
     if not 1 <= runs <= MOST_RUNS or (jobs is not None and jobs < 1):
@@ -150,7 +151,7 @@ def _train(
     graph: Graph,
     drawing: Splitting,
     file: Path,
-    plan: Recipe,
+    plan: Blend | None,
     seed: int,
     options: dict[str, Any],
 ) -> tuple[Path, dict[str, Any]]:
@@ -159,7 +160,7 @@ def _train(
         raise GraphaugError("the split leaves no test label to compare on")
     run = fit(graph, plan, seed=seed, **options)
     result = {
-        "recipe": plan.name,
+        "recipe": run.summary["recipe"],
         "seed": seed,
         "score": run.summary["test"]["value"],
         "seconds": run.summary["seconds"],

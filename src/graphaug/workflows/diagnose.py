@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from graphaug.algorithms.homophily import label_homophily
 from graphaug.algorithms.influence import group_pagerank, totoro
 from graphaug.algorithms.smoothing import mad_gaps
 from graphaug.algorithms.traversal import distances
@@ -90,16 +91,11 @@ def _topology_imbalance(graph: Graph) -> Finding:
 
 
 def _homophily(graph: Graph) -> Finding:
-    labels = graph.known_labels
-    start, end = labels[graph.edges[:, graph.edges[0] != graph.edges[1]]]
-    both = (start >= 0) & (end >= 0)
-    start, end, pairs = start[both], end[both], int(both.sum())
-    chance = float((torch.cat([start, end]).bincount().double() / max(2 * pairs, 1)).square().sum())
+    found = label_homophily(graph)
+    pairs, share, chance, adjusted = found.pairs, found.share, found.chance, found.adjusted
     if pairs < FEWEST_PAIRS or chance == 1:
         text = f"Only {pairs} edges join two labelled nodes, too few to tell whether neighbours share a class."
         return _finding("homophily", False, text, "", pairs=pairs, share=None, adjusted=None)
-    share = float((start == end).double().mean())
-    adjusted = (share - chance) / (1 - chance)
     text = f"{share:.0%} of the {pairs:,} edges between labelled nodes join one class; chance gives {chance:.0%}."
     if weak := adjusted < WEAK_HOMOPHILY:
         text += " Averaging over neighbours will blur the classes."

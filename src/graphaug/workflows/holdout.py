@@ -4,12 +4,11 @@ import dataclasses
 
 import numpy as np
 
-from graphaug.tasks.splits import Split, folds, stratified
+from graphaug.tasks.splits import Split, folds, with_validation
 
 # With fewer labels than this, a validation set costs more than early stopping gives, and one holdout says too little.
 PLENTY = 1000
 FOLDS = 3
-VALIDATION_SHARE = 0.15
 HELD_OUT_SHARE = 0.2
 
 
@@ -23,14 +22,10 @@ class Schedule:
 def schedule(labels: np.ndarray, given: Split, needs_validation: bool, wants_estimate: bool, seed: int) -> Schedule:
     rng = np.random.default_rng([seed, 2])
 
-    def with_validation(split: Split, wanted: bool) -> Split:
-        if len(split.val) or not wanted:
-            return split
-        share = VALIDATION_SHARE if len(split.train) >= PLENTY / 2 else 0.3
-        carved = stratified(labels, split.train, 1 - share, share, None, rng)
-        return Split(np.setdiff1d(split.train, carved.val), carved.val, split.test)
+    def validated(split: Split, wanted: bool) -> Split:
+        return with_validation(labels, split, rng) if wanted else split
 
-    final = with_validation(given, needs_validation)
+    final = validated(given, needs_validation)
     if len(given.test):
         return Schedule([], final, f"{len(given.test):,} test labels")
     plenty = len(given.train) >= PLENTY
@@ -40,7 +35,7 @@ def schedule(labels: np.ndarray, given: Split, needs_validation: bool, wants_est
     elif not wants_estimate:
         held_out = []
     trials = [
-        with_validation(Split(np.setdiff1d(given.train, fold), given.val, fold), plenty or needs_validation)
+        validated(Split(np.setdiff1d(given.train, fold), given.val, fold), plenty or needs_validation)
         for fold in held_out
     ]
     count = sum(map(len, held_out))

@@ -10,6 +10,23 @@ from graphaug.training.trainer import Progress
 Bars = Callable[[str], Progress]
 
 
+def announce(note: str) -> None:
+    """For what the user should hear before a long wait."""
+    print(f"note: {note}", file=sys.stderr, flush=True)
+
+
+def steps_on(bar: Bars) -> Callable[[str, int, int], None]:
+    """A callback with a title and the steps done and planned, which starts a new bar at step 0."""
+    current: list[Progress] = []
+
+    def report(title: str, done: int, total: int) -> None:
+        if not done:
+            current.append(bar(title))
+        current[-1](done, total, None)
+
+    return report
+
+
 @contextlib.contextmanager
 def progress_bars(wanted: bool) -> Iterator[Bars]:
     if not wanted or not (sys.stderr.isatty() or "ipykernel" in sys.modules):

@@ -1,6 +1,7 @@
 """The result of `fit`: predictions, scores and a model, in memory or in a folder."""
 
 import dataclasses
+import functools
 import json
 import os
 from pathlib import Path
@@ -17,41 +18,62 @@ from graphaug.core.pyg import as_graph
 from graphaug.errors import GraphaugError
 from graphaug.io.atomic import new_folder
 from graphaug.models.own_model import OwnModel
-from graphaug.recipes.recipe import Recipe, load_recipe
-from graphaug.tasks.metrics import Estimate
+from graphaug.recipes.blend import Blend, load_blend
+from graphaug.recipes.recipe import Recipe
+from graphaug.tasks.estimates import Estimate
 from graphaug.tasks.node import for_methods
-from graphaug.training.model import Model
+from graphaug.training.model import Model, named_under
 from graphaug.workflows.machine import checked_device, threads_for
+from graphaug.workflows.report import advice
+from graphaug.workflows.report.evidence import Evidence
 
 if TYPE_CHECKING:  # Polars is imported when a table is first wanted
     import polars as pl
 
     from graphaug.io.encoding import Encoding
 
-FORMAT_VERSION = 1
-
-
-def probabilities_of(logits: Tensor) -> np.ndarray:
-    return logits.float().softmax(1).cpu().numpy()
+FORMAT_VERSION = 2
+ADVISED = 20
 
 
 @dataclasses.dataclass(repr=False)
 class Run:
-    model: Model
-    recipe: Recipe
+    models: list[Model]  # in the order of the blend's members
+    blend: Blend
     summary: dict[str, Any]
     classes: list[Any]
     num_features: int
     encoding: "Encoding | None"
     ids: np.ndarray
     probabilities: np.ndarray  # [nodes, classes], for the graph that was fitted
+    reported: Evidence | str | None  # what the report is made from, or a saved run's page
 
     @classmethod
-    def of(
-        cls, graph: Graph, model: Model, recipe: Recipe, summary: dict[str, Any], probabilities: np.ndarray
-    ) -> "Run":
-        classes, encoding = graph.meta["classes"], graph.meta.get("encoding")
-        return cls(model, recipe, summary, classes, graph.num_features, encoding, _ids(graph), probabilities)
+    def of(cls, models: list[Model], blend: Blend, summary: dict[str, Any], evidence: Evidence) -> "Run":
+        graph = evidence.graph
+        described = (graph.meta["classes"], graph.num_features, graph.meta.get("encoding"), _ids(graph))
+        summary["label_next"] = advice.worth_labelling(evidence, ADVISED, summary["seed"])
+        summary["doubtful_labels"] = advice.doubtful_labels(evidence, ADVISED)
+        return cls(models, blend, summary, *described, evidence.probabilities, evidence)
+
+    @property
+    def recipe(self) -> Recipe | Blend:
+        """What `fit` takes to train this run again."""
+        return self.blend.members[0] if self.blend.weights is None else self.blend
+
+    @property
+    def model(self) -> Model:
+        """The model, or the one with the most say in a blend."""
+        return self.models[0]
+
+    @functools.cached_property
+    def report(self) -> str | None:
+        """The text of report.html. A run of format 1 has none."""
+        if not isinstance(self.reported, Evidence):
+            return self.reported
+        from graphaug.workflows.report.page import render
+
+        return render(self.summary, self.reported)
 
     def __repr__(self) -> str:
         return f"Run(recipe={self.recipe.name!r}, {self.summary['metric']}={self.estimate})"
@@ -91,37 +113,41 @@ class Run:
         unlabelled = torch.full((graph.num_nodes,), UNLABELLED)
         placed = for_methods(graph).with_nodes(y=unlabelled).with_meta(classes=self.classes).to(checked_device(device))
         with threads_for(graph, jobs):
-            return self._table(_ids(graph), probabilities_of(self.model.output(placed).logits))
+            logits = [model.output(placed).logits.float().cpu().numpy() for model in self.models]
+        return self._table(_ids(graph), self.blend.probabilities(logits))
 
     def _table(self, ids: np.ndarray, probabilities: np.ndarray) -> "pl.DataFrame":
         import polars as pl
 
         columns = {f"probability_{name}": probabilities[:, position] for position, name in enumerate(self.classes)}
-        chosen = pl.Series(self.classes, strict=False).gather(probabilities.argmax(1))
+        choices = self.blend.decision.choices(probabilities)
         leading = {
             "id": pl.Series(ids.tolist(), strict=False),
-            "prediction": chosen,
-            "confidence": probabilities.max(1),
+            "prediction": pl.Series(self.classes, strict=False).gather(choices),
+            "confidence": probabilities[np.arange(len(choices)), choices],
         }
         return pl.DataFrame(leading | columns)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write the predictions, the summary, the recipe and the model; all of them, or nothing."""
+        """Write the predictions, the summary, the report, the recipe and the model; all of them, or nothing."""
         from graphaug.io.write import write_table
 
-        description, tensors = self.model.export()
+        descriptions, states = zip(*(model.export() for model in self.models), strict=True)
+        tensors = {f"{i}.{name}": tensor for i, state in enumerate(states) for name, tensor in state.items()}
         stored = {
             "format_version": FORMAT_VERSION,
             "classes": self.classes,
             "num_features": self.num_features,
-            "model": description,
+            "models": descriptions,
             "encoding": self.encoding and self.encoding.to_json(),
             "ids": self.ids.tolist(),
         }
         with new_folder(folder, overwrite) as draft:
             write_table(self.predictions, draft / "predictions.csv")
             (draft / "summary.json").write_text(json.dumps(self.summary, indent=2, default=str) + "\n")
-            (draft / "recipe.toml").write_text(self.recipe.to_toml(), encoding="utf-8")
+            (draft / "recipe.toml").write_text(self.blend.to_toml(), encoding="utf-8")
+            if self.report is not None:
+                (draft / "report.html").write_text(self.report, encoding="utf-8")
             (draft / "model.json").write_text(json.dumps(stored, default=str) + "\n")
             tensors["probabilities"] = torch.from_numpy(self.probabilities)
             (draft / "model.safetensors").write_bytes(safetensors.torch.save(tensors))
@@ -136,19 +162,25 @@ def load(folder: str | os.PathLike[str], *, model: OwnModel | None = None) -> Ru
         raise GraphaugError(f"{folder} is not a saved run: it has no model.json")
     try:
         stored = json.loads((path / "model.json").read_bytes())
-        if stored["format_version"] != FORMAT_VERSION:
-            version = stored["format_version"]
+        if (version := stored["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise GraphaugError(f"{folder} has format {version}, and this graphaug reads {FORMAT_VERSION}; upgrade it")
         tensors = safetensors.torch.load((path / "model.safetensors").read_bytes())
+        # Format 1 held one model, whose tensors had no prefix.
+        described = {"": stored["model"]} if version == 1 else {f"{i}.": m for i, m in enumerate(stored["models"])}
+        blend, page = load_blend(path / "recipe.toml"), path / "report.html"
+        blend.check(stored["classes"])
+        if len(described) % len(blend.members) or (blend.weights is None and len(described) != 1):
+            raise GraphaugError(f"cannot open the run in {folder}: its recipe.toml does not match its models")
         return Run(
-            Model.restore(stored["model"], tensors, model),
-            load_recipe(path / "recipe.toml"),
+            [Model.restore(each, named_under(prefix, tensors), model) for prefix, each in described.items()],
+            blend,
             json.loads((path / "summary.json").read_bytes()),
             stored["classes"],
             stored["num_features"],
             stored["encoding"] and Encoding.from_json(stored["encoding"]),
             np.fromiter(stored["ids"], dtype=object),
             tensors["probabilities"].numpy(),
+            page.read_text(encoding="utf-8") if version > 1 and page.is_file() else None,
         )
     except GraphaugError:
         raise

@@ -26,6 +26,8 @@ class Transform(Method):
     adds: ClassVar[tuple[str, ...]] = ()  # the attributes in `combination.OPTIONAL` that a draw may create
     # False only for a change of units, which would leave protected values on another scale than the rest.
     spares_protected: ClassVar[bool] = True
+    # True if it keeps every node, and reads neither labels nor `rng`: one result then serves all the splits of a graph.
+    reusable: ClassVar[bool] = False
 
     when: Literal["once", "step"] | None = param(None, "run before training, or at every step", kw_only=True)
     on: Literal["train", "both"] | None = param(None, "apply to training only, or to evaluation too", kw_only=True)

@@ -18,6 +18,8 @@ class AddIdentity(FeatureGenerator, name="add-identity"):
     columns, and a node that was not seen gets none.
     """
 
+    reusable = True
+
     def learn(self, graph: Graph, rng: np.random.Generator) -> Mapping[str, Tensor]:
         keys, first = np.unique(_keys(graph), return_index=True)
         return {"keys": torch.from_numpy(keys), "columns": torch.from_numpy(first.argsort().argsort())}

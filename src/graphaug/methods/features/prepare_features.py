@@ -32,6 +32,7 @@ class PrepareFeatures(Transform, name="prepare-features"):
     default_when = "once"
     default_on = "both"
     spares_protected = False
+    reusable = True
 
     scale: Literal["l2", "l1", "none"] = param("l2", "the norm that makes each bag's row 1; none scales nothing")
 

@@ -21,6 +21,7 @@ class KNNGraph(Transform, name="knn-graph"):
 
     requires = ("features",)
     default_when, default_on = "once", "both"
+    reusable = True
 
     k: int = param(10, "the number of neighbours that each node chooses", 1)
     metric: Metric = param("cosine", "the distance between rows of features")

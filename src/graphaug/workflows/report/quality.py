@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphaug.tasks.metrics import wilson
+from graphaug.tasks.estimates import wilson
 from graphaug.workflows.report.evidence import Evidence
 
 MOST_CONFUSED_CLASSES = 10

@@ -1,0 +1,96 @@
+"""Measure how long each of auto's candidates takes on generated graphs, and write search/rates.toml.
+
+python -m benchmarks.rates [CANDIDATE ...]
+"""
+
+import sys
+import time
+import tomllib
+
+import numpy as np
+import scipy.optimize
+import scipy.sparse
+import tomli_w
+import torch
+
+import graphaug as ga
+from graphaug.core.memo import Memo
+from graphaug.kernels.threads import keep_heap
+from graphaug.search import candidates
+from graphaug.tasks.node import NodeTask, with_class_labels
+from graphaug.tasks.splits import Split
+from graphaug.training.session import train_plan
+
+RATES = candidates.HERE / "rates.toml"
+TIMED_EPOCHS = 6
+# Nodes, mean degree, classes, feature columns, entries per row (0 is dense), labelled share.
+SHAPES = [
+    (300, 4, 3, 20, 0, 0.3),
+    (2500, 4, 7, 1500, 20, 0.02),
+    (2500, 30, 20, 4000, 60, 0.5),
+    (3000, 10, 4, 10_000, 15, 0.1),
+    (7000, 30, 8, 750, 200, 0.02),
+    (8000, 6, 2, 8, 0, 0.5),
+    (6000, 80, 2, 64, 0, 0.4),
+    (10_000, 3, 18, 300, 0, 0.3),
+    (20_000, 4, 3, 500, 50, 0.001),
+    (20_000, 15, 4, 4000, 14, 0.01),
+    (15_000, 10, 5, 2000, 30, 0.5),
+    (50_000, 10, 10, 64, 0, 0.003),
+]
+
+
+def generated(nodes: int, degree: int, classes: int, columns: int, entries: int, labelled: float) -> ga.Graph:
+    rng = np.random.default_rng(0)
+    y, start = np.arange(nodes) % classes, rng.integers(nodes, size=nodes * degree // 2)
+    step = rng.integers(nodes // classes, size=len(start)) * classes + (rng.random(len(start)) < 0.3)
+    if entries:
+        words = (rng.random((nodes, entries)) ** 2 * columns + (y * 7)[:, None]).astype(int).ravel() % columns
+        x = scipy.sparse.csr_array((np.ones(len(words), np.float32), (np.arange(nodes).repeat(entries), words)))
+    else:
+        x = rng.standard_normal((nodes, columns), np.float32) + 0.5 * (np.arange(columns) % classes == y[:, None])
+    known = np.where(np.arange(nodes) < labelled * nodes, y, -1)
+    return with_class_labels(ga.Graph(nodes, np.stack([start, (start + step) % nodes]), node={"x": x, "y": known}))
+
+
+def seconds(recipe: ga.Recipe, graph: ga.Graph) -> tuple[float, float]:
+    """Of a training whose preparation is done, and of that preparation. A few late epochs stand for them all."""
+    short = {"training.epochs": TIMED_EPOCHS}
+    if any("warmup" in method.parameters() for method in recipe.methods):
+        short["warmup"] = 1
+    reuse, totals, marks = Memo(), [], []
+    for _ in range(2):
+        task, start = NodeTask(graph, Split.of(graph), "accuracy"), time.process_time()
+        train_plan(recipe.with_settings(short), task, 0, lambda *_: marks.append(time.process_time()), reuse)
+        totals.append(time.process_time() - start)
+    epoch = np.median(np.diff(marks[-TIMED_EPOCHS:])) if marks else 0
+    return totals[1] + epoch * (recipe.training.epochs - TIMED_EPOCHS), max(totals[0] - totals[1], 0)
+
+
+def fitted(sizes: list[dict[str, float]], times: np.ndarray) -> dict[str, float]:
+    """Non-negative least squares on relative errors."""
+    table, scale = np.array([list(size.values()) for size in sizes]), times + 0.05
+    largest = table.max(0).clip(1)
+    rates = scipy.optimize.nnls(table / largest / scale[:, None], times / scale)[0] / largest
+    return {term: float(f"{rate:.2g}") for term, rate in zip(sizes[0], rates, strict=True) if rate > 0}
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    keep_heap()
+    listed, graphs = candidates.listed(), [generated(*shape) for shape in SHAPES]
+    rates = tomllib.loads(RATES.read_text()) if RATES.exists() else {}
+    for name in sys.argv[1:] or listed:
+        recipe = candidates.recipe_of(name, listed[name])
+        suited = graphs if "prior" in listed[name] else [graph.with_nodes(x=None) for graph in graphs]
+        seconds(recipe, suited[1])  # compiles and imports
+        each, setup = np.array([seconds(recipe, graph) for graph in suited]).T
+        sizes = [candidates.sizes(graph) for graph in suited]
+        rates[name] = {"each": fitted(sizes, each), "setup": fitted(sizes, setup)}
+        print(name, each.round(1), setup.round(1), flush=True)
+        note = "# Seconds per unit of each term of `candidates.sizes`. Written by `python -m benchmarks.rates`.\n\n"
+        RATES.write_text(note + tomli_w.dumps({key: rates[key] for key in listed if key in rates}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`auto`: choosing and combining recipes under a budget."""

@@ -1,0 +1,107 @@
+"""The search from start to end: assess the graph, plan, race, and blend what earned a place."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphaug.kernels.threads import thread_limit
+from graphaug.recipes.blend import Blend
+from graphaug.recipes.recipe import Recipe
+from graphaug.search import budget as budgets
+from graphaug.search.candidates import AUTO, Candidate, candidates, sizes
+from graphaug.search.problem import Problem
+from graphaug.search.race import Race, folds_needed
+from graphaug.search.situation import assess
+from graphaug.search.tuning import FEWEST_PROBED, Tuned, decide, sample_of, tune
+from graphaug.search.verdict import held_out, verdict
+from graphaug.search.workers import Fitted, runner
+from graphaug.tasks import metrics
+from graphaug.tasks.estimates import HeldOut, Population
+from graphaug.tasks.splits import Split
+
+STOPS = {
+    "clock": "the clock cut the search short to keep to the budget, so another run may give another result",
+    "interrupt": "the search was interrupted; this is the best result so far",
+}
+Progress = Callable[[str, int, int], None]  # a title, and the steps done and planned
+
+
+@dataclasses.dataclass(frozen=True)
+class Solution:
+    """What any way of fitting hands back."""
+
+    blend: Blend
+    fitted: list[Fitted]  # in the order that `Blend.probabilities` takes
+    held_out: HeldOut | None
+    estimated_from: str
+    population: Population
+    shares: np.ndarray | None = None  # of the classes among the nodes to predict, if the probabilities assume any
+    notes: tuple[str, ...] = ()
+    search: dict[str, Any] | None = None
+    used: Split | None = None  # by the final models, if not the split that was given
+
+
+class Search:
+    """Making one plans the work; `run` does it."""
+
+    def __init__(self, problem: Problem, seconds: float | None, cores: int, augment: bool) -> None:
+        self.problem = problem
+        graph = dataclasses.replace(problem, device=problem.graph.device).task(problem.given).training
+        self.situation = assess(graph)
+        self.considered = candidates(graph, self.situation, augment)
+        cores = cores if problem.device.type == "cpu" else 1
+        self.budget = budgets.plan(
+            self.considered, sizes(graph), seconds, cores, folds_needed(problem), len(problem.finals)
+        )
+        self.field = self.budget.admitted(self.considered)
+
+    def run(self, started: float, progress: Progress) -> Solution:
+        """`started` is the `time.monotonic` from which the budget counts."""
+        problem, budget = self.problem, self.budget
+        race = Race(problem, self.field, budget, started + 1.05 * budget.seconds - budget.closing_seconds)
+        with thread_limit(budget.threads):
+            with runner(problem, budget.processes) as run:
+                race.run(run, progress)
+            solution, tuned = _concluded(race, AUTO)
+        found = verdict(race, self.considered, tuned, solution.held_out, problem.judged_by, solution.population)
+        search = found | {"reasons": self.situation.reasons, "budget": budget.seconds, "stopped": race.stopped}
+        return dataclasses.replace(solution, search=search)
+
+
+def tuned_alone(problem: Problem, recipe: Recipe, progress: Progress) -> Solution:
+    """One recipe with calibrated probabilities and a tuned decision: a race of one, with no budget."""
+    recipe = recipe.with_settings({"training.patience": 0, "training.select": "last"})
+    budget = budgets.Budget(math.inf, 0, 1, 1, folds_needed(problem), len(problem.finals))
+    race = Race(problem, [Candidate(recipe, seconds=1.0)], budget, math.inf)
+    with runner(problem, 1) as run:
+        race.run(run, progress)
+    return _concluded(race, recipe.name)[0]
+
+
+def _concluded(race: Race, name: str) -> tuple[Solution, Tuned]:
+    problem, given = race.problem, race.problem.given
+    tuned, fitted = tune(problem, race.survivors, race.trials), []
+    for member in tuned.members:
+        if member.name not in race.finals:
+            model = race.stand_ins[member.name]
+            output = model.output(problem.task(given).evaluation)
+            fitted += [Fitted.of(model, output.logits, output.embedding)] * len(problem.finals)
+        fitted += race.finals.get(member.name, [])
+
+    blend = tuned.blend(name, problem.graph.meta["classes"])
+    # The top k is a place among all the unlabelled nodes, which a sample would miss.
+    nodes = problem.unknown if metrics.top_count(problem.goal.metric) else problem.probe
+    if len(nodes) >= FEWEST_PROBED or (len(nodes) and metrics.top_count(problem.goal.metric)):
+        sample = blend.probabilities([each.logits[nodes] for each in fitted])
+    else:
+        sample = np.concatenate([sample_of(tuned.on(trial), len(trial.nodes)) for trial in race.trials])
+    blend = dataclasses.replace(blend, decision=decide(problem, sample))
+
+    held = held_out(race)
+    count = 0 if held is None else len(held.nodes)
+    source = f"{count:,} validation labels" if len(given.val) else f"nested cross-validation over {count:,} labels"
+    notes = (STOPS[race.stopped],) if race.stopped else ()
+    return Solution(blend, fitted, held, source, tuned.population, tuned.shares, notes), tuned

@@ -1,0 +1,87 @@
+"""The recipes that `auto` may try, with what is known of each beforehand. The list is in candidates.toml."""
+
+import dataclasses
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+from graphaug.algorithms.traversal import distances
+from graphaug.core.graph import Graph
+from graphaug.kernels.matrix import SparseMatrix
+from graphaug.recipes.recipe import Recipe, load_recipe
+from graphaug.search.situation import Situation
+
+AUTO = "auto"
+HERE = Path(__file__).parent
+LEAST_PRIOR = 0.005
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Candidate:
+    recipe: Recipe
+    prior: float = 1.0  # its weight in the blend before any held-out label is seen
+    plain_factor: float = 1.0  # on that prior, where no recipe that augments takes part
+    augments: bool = False
+    is_balanced: bool = False  # whether it weighs the classes evenly, or learns their numbers of labels
+    is_baseline: bool = False  # these always run
+    seconds: float = 0.0  # of one training on the reference core
+    setup_seconds: float = 0.0  # more for the first of several trainings in a row
+
+    @property
+    def name(self) -> str:
+        return self.recipe.name
+
+    def shortened(self, share: float) -> "Candidate":
+        """With about that share of its epochs, at a higher learning rate."""
+        training = self.recipe.training
+        epochs = max(round(training.epochs * share), 10)
+        changes = {"training.epochs": epochs, "training.lr": min(training.lr * training.epochs / epochs, 0.05)}
+        seconds = self.seconds * epochs / training.epochs
+        return dataclasses.replace(self, recipe=self.recipe.with_settings(changes), seconds=seconds)
+
+
+def listed() -> dict[str, dict]:
+    return tomllib.loads((HERE / "candidates.toml").read_text(encoding="utf-8"))
+
+
+def recipe_of(name: str, entry: Mapping) -> Recipe:
+    """No label picks an epoch, so that the same labels can judge the candidates."""
+    settings = {**entry.get("settings", {}), "training.patience": 0, "training.select": "last"}
+    return dataclasses.replace(load_recipe(entry.get("recipe", name)).with_settings(settings), name=name)
+
+
+def candidates(graph: Graph, situation: Situation, augment: bool) -> list[Candidate]:
+    """Those that suit the graph, the likeliest first. Their priors add up to 1."""
+    rates, size, found = tomllib.loads((HERE / "rates.toml").read_text(encoding="utf-8")), sizes(graph), []
+    fewest = int(graph.class_counts[graph.class_counts > 0].min())
+    for name, entry in listed().items():
+        priors = entry.get("prior" if situation.has_features else "featureless_prior")
+        if priors is not None and (augment or not entry["augments"]) and fewest >= entry.get("least_labels", 0):
+            seconds = (sum(rate * size[term] for term, rate in rates[name][part].items()) for part in ("each", "setup"))
+            flags = (entry["augments"], entry.get("balanced", False), entry.get("baseline", False))
+            prior, factor = float(situation.blend @ priors), entry.get("plain_factor", 1)
+            prior, factor = (prior, factor) if augment else (prior * factor, 1)
+            found.append(Candidate(recipe_of(name, entry), prior, factor, *flags, *seconds))
+    total = sum(each.prior for each in found)
+    found = [dataclasses.replace(each, prior=each.prior / total) for each in found]
+    return sorted((each for each in found if each.is_baseline or each.prior >= LEAST_PRIOR), key=lambda c: -c.prior)
+
+
+def sizes(graph: Graph) -> dict[str, float]:
+    """The terms that a training's time is a weighted sum of. `near` counts what lies within two hops of a label."""
+    nodes, classes, labels, degrees = graph.num_nodes, graph.num_classes, len(graph.labelled), graph.degrees()
+    is_dense = graph.x is not None and not isinstance(graph.x, SparseMatrix)
+    entries = 2 * nodes if graph.x is None else int(graph.x.count_nonzero()) if is_dense else len(graph.x.values)
+    is_dense = is_dense and 4 * entries >= graph.x.numel()  # or else `prepare-features` makes it sparse
+    features = {"sparse": 0 if is_dense else entries, "dense": graph.x.numel() if is_dense else 0}
+    hops = distances(graph, graph.labelled, 2, outgoing=False)
+    near = float((hops >= 0).mean())
+    by_class = {"nodes": nodes, "arcs": float(degrees.sum()), "labels": labels, **features}
+    return {
+        "fixed": 1,
+        "columns": graph.num_features or nodes,
+        **by_class,
+        **{f"{term}_by_classes": value * classes for term, value in by_class.items()},
+        **{f"near_{term}": by_class[term] * near for term in ("nodes", *features)},
+        "near_arcs": float(degrees[(hops >= 0) & (hops < 2)].sum()),
+    }

@@ -1,0 +1,61 @@
+"""What a fit is asked to do, checked once."""
+
+import dataclasses
+import functools
+
+import numpy as np
+import torch
+
+from graphaug.core.graph import Graph
+from graphaug.tasks.goal import Goal
+from graphaug.tasks.node import NodeTask
+from graphaug.tasks.splits import Split
+
+PROBE_CELLS, FEWEST_PROBED, MOST_PROBED = 100_000, 1000, 20_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Problem:
+    graph: Graph  # on the CPU, with every label
+    goal: Goal
+    finals: list[Split]  # one final model of each recipe is trained on each; several only for positive-only labels
+    inductive: bool
+    seed: int
+    device: torch.device
+    is_positive_only: bool = False
+
+    @property
+    def given(self) -> Split:
+        return self.finals[0]
+
+    @property
+    def judged_by(self) -> Goal:
+        """The goal, as far as the labels can measure it. With no known negative, that is a ranking."""
+        return Goal("roc-auc", positive=1) if self.is_positive_only else self.goal
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.graph.y.numpy()
+
+    def counts(self, nodes: np.ndarray) -> np.ndarray:
+        return np.bincount(self.labels[nodes], minlength=self.graph.num_classes)
+
+    @functools.cached_property
+    def unknown(self) -> np.ndarray:
+        """The nodes that the predictions are for, as far as a fit may look at them."""
+        known = np.zeros(self.graph.num_nodes, bool)
+        known[np.concatenate([self.given.train, self.given.val, self.given.test[: None if self.inductive else 0]])] = 1
+        return np.flatnonzero(~known)
+
+    @functools.cached_property
+    def probe(self) -> np.ndarray:
+        """A sample of those. The predictions on it show the class shares, and set the decision."""
+        size = np.clip(PROBE_CELLS // self.graph.num_classes, FEWEST_PROBED, MOST_PROBED)
+        return np.sort(np.random.default_rng([self.seed, 4]).permutation(self.unknown)[:size])
+
+    @functools.cached_property
+    def placed(self) -> Graph:
+        return self.graph.to(self.device)
+
+    def task(self, split: Split) -> NodeTask:
+        return NodeTask(self.placed, split, self.goal.epoch_metric, self.inductive)

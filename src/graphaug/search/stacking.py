@@ -1,0 +1,62 @@
+"""The blend's weights, calibration and class offsets, as one fit to held-out labels that starts from the priors.
+
+With a handful of labels the priors decide, and with thousands the labels do, so no rule has to switch between them.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from graphaug.recipes.blend import softmax
+
+SCALE = 1.5  # of the blended logits, in units of each member's spread
+# How far each part may stray from its prior, as standard deviations.
+SCALE_DOUBT = 0.7  # of the log of the scale
+WEIGHT_DOUBT = 1.0  # of the log of each weight
+TILT_DOUBT = 0.3  # of the factor on the log class sizes, for what balancing did too much or too little
+OFFSET_DOUBT = 0.35  # of each class's own offset
+
+
+@dataclasses.dataclass(frozen=True)
+class Stack:
+    """The logits `scale * weights @ opinions + offsets` give calibrated probabilities for classes of equal size."""
+
+    weights: np.ndarray
+    scale: float
+    offsets: np.ndarray
+
+    def logits(self, opinions: np.ndarray) -> np.ndarray:
+        return np.tensordot(self.scale * self.weights, opinions, 1) + self.offsets
+
+
+def stack(opinions: np.ndarray, labels: np.ndarray, priors: np.ndarray, log_sizes: np.ndarray) -> Stack:
+    """The most probable `Stack`, from opinions as [members, examples, classes].
+
+    `log_sizes` are of the classes in training. A class counts by the root of its size here, between fair and even.
+    """
+    from scipy.optimize import minimize
+
+    members, count, classes = opinions.shape
+    sizes = np.bincount(labels, minlength=classes).clip(0.5)
+    importance = sizes[labels] ** -0.5
+    importance *= count / max(importance.sum(), 1e-12)
+    doubts = np.concatenate([[SCALE_DOUBT, TILT_DOUBT], np.full(members, WEIGHT_DOUBT), np.full(classes, OFFSET_DOUBT)])
+    tilt, rows, flat = log_sizes - log_sizes.mean(), np.arange(count), opinions.reshape(members, -1)
+
+    def unpacked(strays: np.ndarray) -> Stack:
+        moves = strays * doubts
+        weights = softmax((np.log(priors) + moves[2 : 2 + members])[None])[0]
+        return Stack(weights, SCALE * np.exp(moves[0]), moves[1] * tilt + moves[2 + members :])
+
+    def loss(strays: np.ndarray) -> tuple[float, np.ndarray]:
+        current = unpacked(strays)
+        errors = softmax(current.logits(opinions) + np.log(sizes) / 2)
+        value = strays @ strays / 2 - importance @ np.log(errors[rows, labels].clip(1e-300))
+        errors[rows, labels] -= 1
+        errors *= importance[:, None]
+        by_member, by_class = current.scale * current.weights * (flat @ errors.ravel()), errors.sum(0)
+        slopes = [[by_member.sum(), by_class @ tilt], by_member - current.weights * by_member.sum(), by_class]
+        return value, strays + doubts * np.concatenate(slopes)
+
+    start, bounds = np.zeros(len(doubts)), [(-12 / doubt, 12 / doubt) for doubt in doubts]
+    return unpacked(minimize(loss, start, jac=True, bounds=bounds, tol=1e-7).x if count else start)

@@ -1,0 +1,157 @@
+"""From the candidates' held-out predictions to a calibrated blend, and to predictions that can judge it fairly."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphaug.recipes.blend import Blend, softmax
+from graphaug.search import shares as class_shares
+from graphaug.search.candidates import Candidate
+from graphaug.search.problem import Problem
+from graphaug.search.stacking import stack
+from graphaug.tasks import positive_only
+from graphaug.tasks.decision import Decision, best_decision
+from graphaug.tasks.estimates import HeldOut, Population
+
+LEAST_WEIGHT = 0.04  # a member under this is not worth its training
+STACKED_CELLS = 100_000  # of examples by classes; a few dozen numbers need no more
+FEWEST_PROBED = 100  # with fewer unlabelled nodes, the held-out ones stand in for them
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    """One fold: each candidate's `opinion` on its held-out nodes, and then on the problem's probe."""
+
+    nodes: np.ndarray
+    opinions: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
+
+
+@dataclasses.dataclass(frozen=True)
+class Tuned:
+    members: list[Candidate]  # the one with the most say first
+    shares_of_say: np.ndarray  # each member's part in the blend; they add up to 1
+    weights: np.ndarray
+    offsets: np.ndarray
+    population: Population
+    shares: np.ndarray  # of the classes among the nodes to predict
+
+    def probabilities(self, opinions: Sequence[np.ndarray]) -> np.ndarray:
+        return softmax(np.tensordot(self.weights, opinions, 1) + self.offsets)
+
+    def on(self, trial: Trial) -> np.ndarray:
+        return self.probabilities([trial.opinions[member.name] for member in self.members])
+
+    def blend(self, name: str, classes: Sequence[object]) -> Blend:
+        recipes = [member.recipe for member in self.members]
+        return Blend(name, recipes, self.weights.tolist(), self.offsets.tolist(), classes=list(map(str, classes)))
+
+
+def tune(
+    problem: Problem, members: list[Candidate], trials: Sequence[Trial], hidden: np.ndarray | None = None
+) -> Tuned:
+    """The blend of those `members` that earn a place. It reads no label of the `hidden` nodes."""
+    nodes = np.concatenate([trial.nodes for trial in trials])
+    counts = problem.counts(problem.given.train)
+    log_sizes = np.log(counts.clip(0.5))
+    held, probe = _gathered(members, trials)
+    # On one scale, and as if the classes were equally common, the members' priors mean the same for each.
+    learned = np.array([log_sizes * (not member.is_balanced) for member in members])[:, None]
+    spreads = np.array([(each - each.mean(1, keepdims=True)).std(0).mean() for each in probe]).clip(0.05)
+    used = np.random.default_rng(0).permutation(np.flatnonzero(~np.isin(nodes, () if hidden is None else hidden)))
+    used = _thinned(used, problem.labels[nodes[used]], max(STACKED_CELLS // len(counts), 500))
+    held, probe = ((part - learned) / spreads[:, None, None] for part in (held, probe))
+    labels, is_plain = problem.labels[nodes[used]], not any(member.augments for member in members)
+    priors = np.array([member.prior * (member.plain_factor if is_plain else 1) for member in members])
+
+    fitted = stack(held[:, used], labels, priors, log_sizes)
+    kept = fitted.weights >= min(LEAST_WEIGHT, fitted.weights.max())
+    if not kept.all():
+        fitted = stack(held[kept][:, used], labels, priors[kept], log_sizes)
+    held_logits, probe_logits = fitted.logits(held[kept]), fitted.logits(probe[kept])
+    weights = fitted.scale * fitted.weights / spreads[kept]
+    offsets = fitted.offsets - weights @ learned[kept, 0]
+
+    size = len(problem.unknown)
+    if problem.is_positive_only:
+        known, unlabelled = (np.diff(part)[:, 0] for part in (held_logits[used][labels == 1], probe_logits))
+        share = _hidden_share(problem, known, unlabelled)
+        slope, offset = positive_only.calibrated(known, unlabelled, share)
+        weights, offsets = slope * weights, slope * offsets + [0, offset]
+        population, shares = Population(size), np.array([1 - share, share])
+    else:
+        population, shares = _population(problem, nodes, held_logits, probe_logits)
+        offsets = offsets + np.log(shares)
+    offsets -= 30 * (counts == 0)  # a class with no training label is never predicted
+    order = np.argsort(-fitted.weights, kind="stable")
+    chosen = [members[position] for position in np.flatnonzero(kept)[order]]
+    return Tuned(chosen, fitted.weights[order], weights[order], offsets - offsets.mean(), population, shares)
+
+
+def cross_fitted(
+    problem: Problem, members: list[Candidate], earlier: Sequence[Trial], trials: Sequence[Trial], groups: int
+) -> HeldOut:
+    """The `trials`' nodes, each as predicted by a blend and a decision that were tuned without its label."""
+    parts, start = [], np.cumsum([0, *(len(trial.nodes) for trial in trials)])
+    nodes = np.concatenate([trial.nodes for trial in trials])
+    group_of = problem.labels[nodes].argsort(kind="stable").argsort() % groups  # each class is dealt evenly
+    rows = np.concatenate([np.arange(len(trial.nodes)) for trial in trials])
+    for group in np.unique(group_of):
+        tuned = tune(problem, members, [*earlier, *trials], nodes[group_of == group])
+        for trial, first, last in zip(trials, start, start[1:], strict=False):
+            own, probabilities = rows[first:last][group_of[first:last] == group], tuned.on(trial)
+            if len(own):
+                choices = decide(problem, sample_of(probabilities, len(trial.nodes))).choices(probabilities[own])
+                parts.append(HeldOut(trial.nodes[own], problem.labels[trial.nodes[own]], probabilities[own], choices))
+    return HeldOut.joined(parts)
+
+
+def decide(problem: Problem, sample: np.ndarray) -> Decision:
+    return best_decision(problem.goal, sample, max(len(problem.unknown), len(sample)))
+
+
+def sample_of(rows: np.ndarray, held: int) -> np.ndarray:
+    """Of a trial's rows, those that stand for the nodes to predict."""
+    return rows[held:] if len(rows) - held >= FEWEST_PROBED else rows
+
+
+def _gathered(members: list[Candidate], trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+    """[members, nodes, classes] for every held-out node, and for the probe, of which each trial gives a part."""
+    held, probe = [], []
+    for number, trial in enumerate(trials):
+        opinions = [trial.opinions[member.name] for member in members]
+        held.append([each[: len(trial.nodes)] for each in opinions])
+        probe.append([sample_of(each, len(trial.nodes))[number :: len(trials)] for each in opinions])
+    return np.concatenate(held, 1, dtype=float), np.concatenate(probe, 1, dtype=float)
+
+
+def _thinned(examples: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
+    """About `most` of the shuffled examples. Only large classes lose any; the stack allows for its classes' sizes."""
+    if len(examples) <= most:
+        return examples
+    order = labels.argsort(kind="stable")
+    rank = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return examples[order[rank.argsort(kind="stable")[:most]]]
+
+
+def _hidden_share(problem: Problem, known: np.ndarray, unlabelled: np.ndarray) -> float:
+    if problem.goal.shares is not None:
+        return float(problem.goal.shares[1])
+    return positive_only.hidden_share(known, unlabelled) if len(known) else 1 / len(unlabelled)
+
+
+def _population(
+    problem: Problem, nodes: np.ndarray, held: np.ndarray, probe: np.ndarray
+) -> tuple[Population, np.ndarray]:
+    """How to weigh the held-out labels in an estimate, and the class shares to predict for."""
+    size, given = len(problem.unknown), problem.given
+    if problem.goal.shares is not None:
+        return Population(size, problem.goal.shares), problem.goal.shares
+    counts = problem.counts(given.val if len(given.val) else given.train)
+    labelled = (counts + 0.5) / (counts + 0.5).sum()
+    belief = 1.0 if size < FEWEST_PROBED else class_shares.fair_sample_belief(counts, held.argmax(1), probe.argmax(1))
+    estimated = class_shares.estimated_shares(probe, len(given.train) / len(counts))
+    shares = belief * labelled + (1 - belief) * estimated
+    if belief > 0.9:
+        return Population(size), shares
+    return Population(size, shares, class_shares.CERTAINTY_PER_CLASS * len(counts) + len(nodes) / 4), shares

@@ -1,0 +1,73 @@
+"""From probabilities to the class that serves the goal best, which is often not the likeliest one."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from graphaug.tasks import metrics
+from graphaug.tasks.goal import Goal
+
+F1_ROUNDS = 30
+
+
+@dataclasses.dataclass(frozen=True)
+class Decision:
+    """Choose the class with the highest `gains * probability - penalties - expected cost`."""
+
+    gains: Sequence[float] | None = None
+    penalties: Sequence[float] | None = None
+    costs: Sequence[Sequence[float]] | None = None  # [true class][predicted class]
+
+    def choices(self, probabilities: np.ndarray) -> np.ndarray:
+        worth = probabilities if self.gains is None else probabilities * np.array(self.gains)
+        if self.penalties is not None:
+            worth = worth - np.array(self.penalties)
+        if self.costs is not None:
+            worth = worth - probabilities @ np.array(self.costs)
+        return worth.argmax(1)
+
+
+def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Decision:
+    """The best rule if these probabilities, of a sample of the `population`, are calibrated.
+
+    It needs no labels, so it is far steadier than thresholds that are tuned on a few.
+    """
+    classes, shares = probabilities.shape[1], probabilities.mean(0, np.float64).clip(1e-9)
+    if goal.costs is not None:
+        return Decision([0.0] * classes, costs=goal.costs.tolist())
+    if top := metrics.top_count(goal.metric):
+        return _flagging(probabilities, goal.positive or 0, top / max(population, 1))
+    if goal.metric == "accuracy":
+        return Decision()
+    if goal.metric == "balanced-accuracy":
+        return Decision((shares.min() / shares).tolist())
+    # A ranking metric is blind to the choices, and F1's at least name the rare classes.
+    return _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
+
+
+def _flagging(probabilities: np.ndarray, positive: int, share: float) -> Decision:
+    """The positive class for that share of the nodes which rank highest, and the likeliest other for the rest."""
+    ranked = np.append(np.sort(probabilities[:, positive].astype(np.float64))[::-1], -1.0)
+    count = int(np.clip(round(share * len(probabilities)), 1, len(probabilities)))
+    is_positive = np.arange(probabilities.shape[1]) == positive
+    threshold = (ranked[count - 1] + ranked[count]) / 2
+    return Decision(np.where(is_positive, 1, 1e-12).tolist(), (is_positive * threshold).tolist())
+
+
+def _for_f1(probabilities: np.ndarray, shares: np.ndarray, importance: np.ndarray) -> Decision:
+    """Giving a node to a class changes its F1 by (2p - F1) / (true + predicted share). This finds the fixed point."""
+    rows, classes = np.arange(len(probabilities)), len(shares)
+    decision, best, best_score = Decision((1 / shares).tolist()), Decision(), -np.inf
+    hits = predicted = np.zeros(classes)
+    for step in range(F1_ROUNDS):
+        choices, pace = decision.choices(probabilities), max(1 / (step + 1), 0.3)  # a full step oscillates
+        new_hits = np.bincount(choices, probabilities[rows, choices], classes) / len(rows)
+        new_predicted = np.bincount(choices, minlength=classes) / len(rows)
+        if (score := importance @ (2 * new_hits / (shares + new_predicted))) > best_score:
+            best, best_score = decision, score
+        hits, predicted = hits + pace * (new_hits - hits), predicted + pace * (new_predicted - predicted)
+        slopes = importance / (shares + predicted)
+        slopes /= slopes.max()
+        decision = Decision(slopes.tolist(), (slopes * hits / (shares + predicted)).tolist())
+    return best

@@ -1,0 +1,176 @@
+"""From predictions on held-out labels to the score to expect on the other nodes, with a 95% interval."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from graphaug.tasks import metrics
+from graphaug.tasks.goal import COST, Goal
+
+DRAWS = 2000
+FEWEST_DRAWS, DRAWN_NUMBERS = 200, 4_000_000  # a draw over many examples is slow, and its interval narrow
+FEWEST_IN_TOP = 10
+Z_95 = 1.959964
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    """A score, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.3f} (95% interval {self.low:.3f} to {self.high:.3f})"
+
+
+@dataclasses.dataclass(frozen=True)
+class HeldOut:
+    """Labelled nodes, as predicted by models that had not seen their labels."""
+
+    nodes: np.ndarray
+    labels: np.ndarray
+    probabilities: np.ndarray
+    choices: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["HeldOut"]) -> "HeldOut":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def among(self, nodes: np.ndarray) -> "HeldOut":
+        """Those of `nodes`, which must all be here, in their order."""
+        order = self.nodes.argsort()
+        rows = order[np.searchsorted(self.nodes, nodes, sorter=order)]
+        return HeldOut(*(part[rows] for part in vars(self).values()))
+
+
+@dataclasses.dataclass(frozen=True)
+class Population:
+    """The nodes that the score is for."""
+
+    size: int
+    shares: np.ndarray | None = None  # of the classes; None if the held-out labels are a fair sample
+    certainty: float = np.inf  # the shares are as sure as if they were counted in this many nodes
+
+    def weights(self, labels: np.ndarray, mass: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """`mass`, scaled within each class to its share; with `rng`, to a plausible draw of the shares."""
+        if self.shares is None:
+            return mass
+        is_exact = rng is None or np.isinf(self.certainty)
+        shares = self.shares if rng is None or is_exact else rng.gamma(self.shares * self.certainty + 0.5)
+        return mass * (shares / np.bincount(labels, mass, len(shares)).clip(1e-300))[labels]
+
+
+def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
+    """The score, with the uncertainty that comes from having only these labels."""
+    if _is_counted(goal):
+        value, draws = _counted(goal, [held], population)
+        return _within(value[0], *np.quantile(draws[:, 0], [0.025, 0.975]))
+    weights = population.weights(held.labels, np.ones(len(held.labels)))
+    score = _ranked(goal, held, population)(weights)
+    sizes = np.bincount(held.labels, minlength=held.probabilities.shape[1])[_positives(goal, held)].clip(1)
+    count = len(sizes) ** 2 / (1 / sizes).sum()
+    if metrics.top_count(goal.metric):
+        # The labels in the top, counted for less where they weigh unequally.
+        order = np.argsort(-held.probabilities[:, goal.positive])
+        ends = weights[order].cumsum()
+        top = weights[order][: 1 + np.searchsorted(ends, _top_share(goal, held, population) * ends[-1] * (1 - 1e-9))]
+        count = min(top.sum() ** 2 / (top**2).sum(), top.sum() / weights.max())
+    return _within(score, *np.clip(wilson(score, count), 0, 1))
+
+
+def gain(goal: Goal, held: HeldOut, reference: HeldOut, population: Population) -> Estimate:
+    """How much better `held` scores than `reference`, on the nodes that the reference has."""
+    pair = [held.among(reference.nodes), reference]
+    if _is_counted(goal):
+        value, draws = _counted(goal, pair, population)
+    else:
+        scorers = [_ranked(goal, each, population) for each in pair]
+        weights = _weights(reference.labels, np.ones(len(reference.labels)), 0, population)
+        scores = np.array([[scorer(each) for scorer in scorers] for each in weights])
+        value, draws = scores[0], scores[1:]
+    difference = goal.sign * (draws[:, 0] - draws[:, 1])
+    return _within(goal.sign * (value[0] - value[1]), *np.quantile(difference, [0.025, 0.975]))
+
+
+def chance(goal: Goal, held: HeldOut, population: Population) -> float:
+    """About the best score of predictions that ignore the nodes."""
+    weights = population.weights(held.labels, np.ones(len(held.labels)))
+    shares = np.bincount(held.labels, weights, held.probabilities.shape[1]) / weights.sum()
+    if goal.metric == COST:
+        return float((shares @ goal.costs).min())
+    if goal.metric in metrics.COUNTED:
+        return float(1 / np.count_nonzero(shares) if goal.metric in ("macro-f1", "balanced-accuracy") else shares.max())
+    return 0.5 if goal.metric == "roc-auc" else float(shares[_positives(goal, held)].mean())
+
+
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """A ranking score varies no more than a share among its positives, so Wilson's interval for one is safe."""
+    pull = Z_95**2 / count
+    half = Z_95 * np.sqrt(max(share * (1 - share), 0) / count + pull / (4 * count))
+    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)
+
+
+def _within(value: float, low: float, high: float) -> Estimate:
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def _is_counted(goal: Goal) -> bool:
+    return goal.metric == COST or goal.metric in metrics.COUNTED
+
+
+def _weights(
+    labels: np.ndarray, sizes: np.ndarray, imagined: np.ndarray | float, population: Population
+) -> Iterator[np.ndarray]:
+    """The examples' weights as they were seen, and then draws of the Bayesian bootstrap."""
+    rng = np.random.default_rng(0)
+    yield population.weights(labels, sizes)
+    for _ in range(np.clip(DRAWN_NUMBERS // len(sizes), FEWEST_DRAWS, DRAWS)):
+        yield population.weights(labels, rng.gamma(sizes + imagined), rng)
+
+
+def _counted(goal: Goal, judged: list[HeldOut], population: Population) -> tuple[np.ndarray, np.ndarray]:
+    """The score of one or two sets of choices, and draws from the posterior of their joint confusion matrix.
+
+    Each class gets a fraction of an imagined hit and miss, on which the two sets differ. A few flawless labels then
+    give no point interval, and a few lucky ones no sure gain.
+    """
+    labels, classes = judged[0].labels, judged[0].probabilities.shape[1]
+    seen, sizes = np.unique([labels, *(each.choices for each in judged)], axis=1, return_counts=True)
+    present = np.unique(labels)
+    missed = np.roll(present, 1)
+    made_up = np.hstack([[present, present, missed], [present, missed, present]])[: len(seen)]
+    true, *said = np.hstack([seen, made_up])
+    sizes = np.append(sizes, np.zeros(made_up.shape[1]))
+
+    def score(choices: np.ndarray, weights: np.ndarray) -> float:
+        if goal.costs is not None and goal.metric == COST:
+            return np.average(goal.costs[true, choices], weights=weights)
+        return float(metrics.COUNTED[goal.metric](metrics.Counts.of(true, choices, classes, weights)))
+
+    drawn = _weights(true, sizes, (sizes == 0) * 0.5 / np.sqrt(len(present)), population)
+    scores = np.array([[score(choices, weights) for choices in said] for weights in drawn])
+    return scores[0], scores[1:]
+
+
+def _positives(goal: Goal, held: HeldOut) -> np.ndarray:
+    if goal.positive is not None:
+        return np.array([goal.positive])
+    return metrics.ranked_classes(held.labels, held.probabilities.shape[1])
+
+
+def _top_share(goal: Goal, held: HeldOut, population: Population) -> float:
+    """The top k of the population is this share of it. A deeper cut stands in if that holds too few labels."""
+    share = metrics.top_count(goal.metric) / max(population.size, 1)
+    is_sample = population.size != len(held.labels)
+    return min(max(share, is_sample * FEWEST_IN_TOP / len(held.labels)), 1)
+
+
+def _ranked(goal: Goal, held: HeldOut, population: Population) -> Callable[[np.ndarray], float]:
+    """The score as a function of the examples' weights."""
+    rankings = [metrics.Ranking(held.labels == c, held.probabilities[:, c]) for c in _positives(goal, held)]
+    if metrics.top_count(goal.metric):
+        return lambda weights: metrics.precision_of_top(*rankings[0].curve(weights), _top_share(goal, held, population))
+    return lambda weights: float(np.mean([metrics.RANKED[goal.metric](*each.curve(weights)) for each in rankings]))
