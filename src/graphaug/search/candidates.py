@@ -8,6 +8,7 @@ from pathlib import Path
 from graphaug.algorithms.traversal import distances
 from graphaug.core.graph import Graph
 from graphaug.kernels.matrix import SparseMatrix
+from graphaug.models.direct import Direct
 from graphaug.recipes.recipe import Recipe, load_recipe
 from graphaug.search.situation import Situation
 
@@ -31,8 +32,14 @@ class Candidate:
     def name(self) -> str:
         return self.recipe.name
 
+    @property
+    def has_epochs(self) -> bool:
+        return not isinstance(self.recipe.backbone, Direct)
+
     def shortened(self, share: float) -> "Candidate":
         """With about that share of its epochs, at a higher learning rate."""
+        if not self.has_epochs:
+            return self
         training = self.recipe.training
         epochs = max(round(training.epochs * share), 10)
         changes = {"training.epochs": epochs, "training.lr": min(training.lr * training.epochs / epochs, 0.05)}
@@ -47,7 +54,8 @@ def listed() -> dict[str, dict]:
 def recipe_of(name: str, entry: Mapping) -> Recipe:
     """No label picks an epoch, so that the same labels can judge the candidates."""
     settings = {**entry.get("settings", {}), "training.patience": 0, "training.select": "last"}
-    return dataclasses.replace(load_recipe(entry.get("recipe", name)).with_settings(settings), name=name)
+    recipe = load_recipe(entry.get("recipe", name)).with_settings(settings)
+    return dataclasses.replace(recipe, name=name, summary=entry.get("summary", recipe.summary))
 
 
 def candidates(graph: Graph, situation: Situation, augment: bool) -> list[Candidate]:

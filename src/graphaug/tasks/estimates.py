@@ -1,6 +1,7 @@
 """From predictions on held-out labels to the score to expect on the other nodes, with a 95% interval."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from graphaug.tasks.goal import COST, Goal
 
 DRAWS = 2000
 FEWEST_DRAWS, DRAWN_NUMBERS = 200, 4_000_000  # a draw over many examples is slow, and its interval narrow
+RANKED_NUMBERS = 20_000_000  # of draws by examples by classes, as every draw of a ranking visits them all
+FEWEST_FOR_SPREAD, T_95 = 20, 2.093  # and Student's quantile for so many draws
 FEWEST_IN_TOP = 10
 Z_95 = 1.959964
 
@@ -53,6 +56,7 @@ class Population:
     size: int
     shares: np.ndarray | None = None  # of the classes; None if the held-out labels are a fair sample
     certainty: float = np.inf  # the shares are as sure as if they were counted in this many nodes
+    doubt: float = 1.0  # a factor on the score's variance, for what independent labels would not show
 
     def weights(self, labels: np.ndarray, mass: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """`mass`, scaled within each class to its share; with `rng`, to a plausible draw of the shares."""
@@ -78,7 +82,7 @@ def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
         ends = weights[order].cumsum()
         top = weights[order][: 1 + np.searchsorted(ends, _top_share(goal, held, population) * ends[-1] * (1 - 1e-9))]
         count = min(top.sum() ** 2 / (top**2).sum(), top.sum() / weights.max())
-    return _within(score, *np.clip(wilson(score, count), 0, 1))
+    return _within(score, *np.clip(wilson(score, count / population.doubt), 0, 1))
 
 
 def gain(goal: Goal, held: HeldOut, reference: HeldOut, population: Population) -> Estimate:
@@ -89,10 +93,15 @@ def gain(goal: Goal, held: HeldOut, reference: HeldOut, population: Population) 
     else:
         scorers = [_ranked(goal, each, population) for each in pair]
         weights = _weights(reference.labels, np.ones(len(reference.labels)), 0, population)
+        affordable = RANKED_NUMBERS // (len(reference.labels) * len(_positives(goal, reference)))
+        weights = itertools.islice(weights, 1 + max(affordable, FEWEST_FOR_SPREAD))
         scores = np.array([[scorer(each) for scorer in scorers] for each in weights])
         value, draws = scores[0], scores[1:]
-    difference = goal.sign * (draws[:, 0] - draws[:, 1])
-    return _within(goal.sign * (value[0] - value[1]), *np.quantile(difference, [0.025, 0.975]))
+    lead, leads = goal.sign * (value[0] - value[1]), goal.sign * (draws[:, 0] - draws[:, 1])
+    if len(leads) < FEWEST_DRAWS:  # too few to show the tails, but so many examples make those normal
+        half = T_95 * leads.std(ddof=1)
+        return _within(lead, lead - half, lead + half)
+    return _within(lead, *np.quantile(leads, [0.025, 0.975]))
 
 
 def chance(goal: Goal, held: HeldOut, population: Population) -> float:
@@ -128,7 +137,7 @@ def _weights(
     rng = np.random.default_rng(0)
     yield population.weights(labels, sizes)
     for _ in range(np.clip(DRAWN_NUMBERS // len(sizes), FEWEST_DRAWS, DRAWS)):
-        yield population.weights(labels, rng.gamma(sizes + imagined), rng)
+        yield population.weights(labels, rng.gamma((sizes + imagined) / population.doubt) + 1e-200, rng)
 
 
 def _counted(goal: Goal, judged: list[HeldOut], population: Population) -> tuple[np.ndarray, np.ndarray]:
@@ -163,8 +172,8 @@ def _positives(goal: Goal, held: HeldOut) -> np.ndarray:
 
 def _top_share(goal: Goal, held: HeldOut, population: Population) -> float:
     """The top k of the population is this share of it. A deeper cut stands in if that holds too few labels."""
-    share = metrics.top_count(goal.metric) / max(population.size, 1)
-    is_sample = population.size != len(held.labels)
+    size = population.size or len(held.labels)  # a fully labelled graph has no other nodes to rank
+    share, is_sample = metrics.top_count(goal.metric) / size, size != len(held.labels)
     return min(max(share, is_sample * FEWEST_IN_TOP / len(held.labels)), 1)
 
 
