@@ -16,6 +16,7 @@ from graphaug.tasks.estimates import HeldOut, Population
 
 LEAST_WEIGHT = 0.04  # a member under this is not worth its training
 STACKED_CELLS = 100_000  # of examples by classes; a few dozen numbers need no more
+FOLD_DOUBT = 0.6  # the variance that cross-validation hides, set so that intervals hold on few labels
 FEWEST_PROBED = 100  # with fewer unlabelled nodes, the held-out ones stand in for them
 
 
@@ -82,6 +83,10 @@ def tune(
     else:
         population, shares = _population(problem, nodes, held_logits, probe_logits)
         offsets = offsets + np.log(shares)
+    # The folds share their training labels, and the unlabelled nodes are themselves only a sample.
+    doubt = 1 + FOLD_DOUBT * (not len(problem.given.val))
+    doubt += (size >= FEWEST_PROBED) * min(len(nodes) / max(size, 1), 1)
+    population = dataclasses.replace(population, doubt=doubt)
     offsets -= 30 * (counts == 0)  # a class with no training label is never predicted
     order = np.argsort(-fitted.weights, kind="stable")
     chosen = [members[position] for position in np.flatnonzero(kept)[order]]
