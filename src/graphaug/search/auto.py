@@ -65,9 +65,18 @@ class Search:
         with thread_limit(budget.threads):
             with runner(problem, budget.processes) as run:
                 race.run(run, progress)
-            solution, tuned = _concluded(race, AUTO)
-        found = verdict(race, self.considered, tuned, solution.held_out, problem.judged_by, solution.population)
-        search = found | {"reasons": self.situation.reasons, "budget": budget.seconds, "stopped": race.stopped}
+            try:
+                return self._solution(race)
+            except KeyboardInterrupt:
+                if race.stopped == "interrupt":  # only a second Ctrl-C throws the trainings away
+                    raise
+                race.stopped = "interrupt"
+                return self._solution(race)
+
+    def _solution(self, race: Race) -> Solution:
+        solution, tuned = _concluded(race, AUTO)
+        found = verdict(race, self.considered, tuned, solution.held_out, self.problem.judged_by, solution.population)
+        search = found | {"reasons": self.situation.reasons, "budget": self.budget.seconds, "stopped": race.stopped}
         return dataclasses.replace(solution, search=search)
 
 
@@ -93,7 +102,7 @@ def _concluded(race: Race, name: str) -> tuple[Solution, Tuned]:
 
     blend = tuned.blend(name, problem.graph.meta["classes"])
     # The top k is a place among all the unlabelled nodes, which a sample would miss.
-    nodes = problem.unknown if metrics.top_count(problem.goal.metric) else problem.probe
+    nodes = problem.ranked if metrics.top_count(problem.goal.metric) else problem.probe
     if len(nodes) >= FEWEST_PROBED or (len(nodes) and metrics.top_count(problem.goal.metric)):
         sample = blend.probabilities([each.logits[nodes] for each in fitted])
     else:

@@ -9,8 +9,9 @@ import torch
 from graphaug.core.graph import Graph
 from graphaug.tasks.goal import Goal
 from graphaug.tasks.node import NodeTask
-from graphaug.tasks.splits import Split
+from graphaug.tasks.splits import Split, folds, has_added_labels
 
+FOLDS = 5
 PROBE_CELLS, FEWEST_PROBED, MOST_PROBED = 100_000, 1000, 20_000
 
 
@@ -47,11 +48,27 @@ class Problem:
         known[np.concatenate([self.given.train, self.given.val, self.given.test[: None if self.inductive else 0]])] = 1
         return np.flatnonzero(~known)
 
+    @property
+    def ranked(self) -> np.ndarray:
+        """The nodes that a top k is taken from: those, and the unlabelled ones that stand in for negatives."""
+        if not self.is_positive_only:
+            return self.unknown
+        return np.union1d(self.unknown, np.flatnonzero(self.labels == 0))
+
     @functools.cached_property
     def probe(self) -> np.ndarray:
-        """A sample of those. The predictions on it show the class shares, and set the decision."""
+        """A sample of the unknown nodes. The predictions on it show the class shares, and set the decision."""
         size = np.clip(PROBE_CELLS // self.graph.num_classes, FEWEST_PROBED, MOST_PROBED)
-        return np.sort(np.random.default_rng([self.seed, 4]).permutation(self.unknown)[:size])
+        # With no node to predict and none to hold out, only the training nodes are left to show anything.
+        nodes = self.unknown if len(self.unknown) or len(self.given.val) or self.held_out_folds else self.given.train
+        return np.sort(np.random.default_rng([self.seed, 4]).permutation(nodes)[:size])
+
+    @functools.cached_property
+    def held_out_folds(self) -> list[np.ndarray]:
+        """Of the training nodes. With validation labels there are none: the final models are judged on those."""
+        if len(self.given.val) or has_added_labels(self.graph):
+            return []
+        return folds(self.labels, self.given.train, FOLDS, np.random.default_rng([self.seed, 2]))
 
     @functools.cached_property
     def placed(self) -> Graph:

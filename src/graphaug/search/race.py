@@ -11,28 +11,24 @@ import numpy as np
 from graphaug.errors import GraphaugError
 from graphaug.search.budget import Budget, is_quick
 from graphaug.search.candidates import Candidate
-from graphaug.search.problem import Problem
+from graphaug.search.problem import FOLDS, Problem
 from graphaug.search.tuning import Trial, tune
 from graphaug.search.workers import Done, Fitted, Job, OutOfTime, Runner
-from graphaug.tasks.splits import Split, folds, has_added_labels
+from graphaug.tasks.splits import Split
 from graphaug.training.model import Model
 
-FOLDS = 5
 ROUNDS = ((0,), (1, 2), (3, 4))
 ENOUGH_HELD_OUT = 1000  # more folds than give this many labels are run only if there is time to spare
 
 
 def fold_splits(problem: Problem) -> list[Split]:
-    """The trainings that only judge. With validation labels there are none: the final models are judged on those."""
-    given = problem.given
-    if len(given.val) or has_added_labels(problem.graph):
-        return []
-    held_out = folds(problem.labels, given.train, FOLDS, np.random.default_rng([problem.seed, 2]))
+    """The trainings that only judge."""
+    given, held_out = problem.given, problem.held_out_folds
     return [Split(np.setdiff1d(given.train, fold), test=np.union1d(fold, given.test)) for fold in held_out]
 
 
 def folds_needed(problem: Problem) -> int:
-    return min(len(fold_splits(problem)), math.ceil(FOLDS * ENOUGH_HELD_OUT / len(problem.given.train)))
+    return min(len(problem.held_out_folds), math.ceil(FOLDS * ENOUGH_HELD_OUT / len(problem.given.train)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,8 +41,7 @@ class Race:
     def __init__(self, problem: Problem, field: list[Candidate], budget: Budget, deadline: float) -> None:
         self.problem, self.field, self.budget, self._deadline = problem, field, budget, deadline
         self._splits = fold_splits(problem)
-        held_out = [np.setdiff1d(split.test, problem.given.test) for split in self._splits]
-        self._trials = [Trial(nodes) for nodes in held_out or [problem.given.val]]
+        self._trials = [Trial(nodes) for nodes in problem.held_out_folds or [problem.given.val]]
         self._planned = 0.0  # seconds of work so far, by the plan
         self.rounds: list[Round] = []
         self.finals: dict[str, list[Fitted]] = {}

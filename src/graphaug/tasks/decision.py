@@ -35,7 +35,7 @@ def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Dec
     """
     classes, shares = probabilities.shape[1], probabilities.mean(0, np.float64).clip(1e-9)
     if goal.costs is not None:
-        return Decision([0.0] * classes, costs=goal.costs.tolist())
+        return costed(goal.costs)
     if top := metrics.top_count(goal.metric):
         return _flagging(probabilities, goal.positive or 0, top / max(population, 1))
     if goal.metric == "accuracy":
@@ -46,12 +46,20 @@ def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Dec
     return _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
 
 
+def costed(costs: np.ndarray) -> Decision:
+    """The class with the lowest expected cost."""
+    return Decision([0.0] * len(costs), costs=costs.tolist())
+
+
 def _flagging(probabilities: np.ndarray, positive: int, share: float) -> Decision:
-    """The positive class for that share of the nodes which rank highest, and the likeliest other for the rest."""
-    ranked = np.append(np.sort(probabilities[:, positive].astype(np.float64))[::-1], -1.0)
-    count = int(np.clip(round(share * len(probabilities)), 1, len(probabilities)))
+    """The positive class for that share of the nodes which rank highest, and the likeliest other for the rest.
+
+    Tied nodes go in or out together, whichever comes nearer to the share; the highest always go in.
+    """
+    values, sizes = (part[::-1] for part in np.unique(probabilities[:, positive].astype(float), return_counts=True))
+    last = np.abs(sizes.cumsum() - share * len(probabilities)).argmin()
     is_positive = np.arange(probabilities.shape[1]) == positive
-    threshold = (ranked[count - 1] + ranked[count]) / 2
+    threshold = np.append(values, -1.0)[last : last + 2].mean()
     return Decision(np.where(is_positive, 1, 1e-12).tolist(), (is_positive * threshold).tolist())
 
 
