@@ -73,7 +73,8 @@ def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
         value, draws = _counted(goal, [held], population)
         return _within(value[0], *np.quantile(draws[:, 0], [0.025, 0.975]))
     weights = population.weights(held.labels, np.ones(len(held.labels)))
-    score = _ranked(goal, held, population)(weights)
+    scorer = _ranked(goal, held, population)
+    score, drawn = scorer(weights), np.empty(0)
     sizes = np.bincount(held.labels, minlength=held.probabilities.shape[1])[_positives(goal, held)].clip(1)
     count = len(sizes) ** 2 / (1 / sizes).sum()
     if metrics.top_count(goal.metric):
