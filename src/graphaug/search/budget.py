@@ -5,7 +5,6 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 
-from graphaug.models.direct import Direct
 from graphaug.search.candidates import Candidate
 from graphaug.search.tuning import LEAST_WEIGHT
 
@@ -51,7 +50,7 @@ class Budget:
         field = [each for each in candidates if each.is_baseline]
         share = self.work_seconds / 3 / max(self.need(field), 1e-9)
         if share < 1:
-            field = [each if is_quick(each) else each.shortened(share) for each in field]
+            field = [each.shortened(share) for each in field]
         for each in sorted(candidates, key=lambda each: -each.prior / math.sqrt(self.need([each]) + 1e-9)):
             if not each.is_baseline and self.need([*field, each]) <= self.work_seconds:
                 field.append(each)
@@ -60,7 +59,7 @@ class Budget:
 
 def is_quick(candidate: Candidate) -> bool:
     """Whether its preparation outweighs its trainings, so that one job should do them all."""
-    return isinstance(candidate.recipe.backbone, Direct) and candidate.seconds < max(candidate.setup_seconds, 0.1)
+    return not candidate.has_epochs and candidate.seconds < max(candidate.setup_seconds, 0.1)
 
 
 def plan(
