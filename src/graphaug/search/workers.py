@@ -58,19 +58,25 @@ class Done:
     error: str = ""
 
 
+def blinded(problem: Problem, recipe: Recipe, split: Split) -> Split:
+    """Validation labels judge the candidates, so no training may see them. A recipe that needs some takes its own."""
+    split = Split(split.train, test=np.union1d(split.val, split.test))
+    if not recipe.needs_validation:
+        return split
+    return with_validation(problem.labels, split, np.random.default_rng([problem.seed, 2]))
+
+
 def carry_out(problem: Problem, job: Job, reuse: Memo, check: Callable[..., None] = lambda *_: None) -> Done:
     """A candidate that fails is reported, and the search goes on without it."""
     done, recipe = Done(job.recipe.name), job.recipe
-    # Validation labels judge the candidates, so no training may see them.
-    finals = [Split(each.train, test=np.union1d(each.val, each.test)) for each in problem.finals if job.finals]
+    finals = problem.finals if job.finals else []
     scored = problem.given.val if job.judges_finals else None
     try:
         for fold, split in [*job.folds.items(), *((None, each) for each in finals)]:
             check()
             held_out = np.setdiff1d(split.test, problem.given.test) if fold is not None else scored
-            if recipe.needs_validation:
-                split = with_validation(problem.labels, split, np.random.default_rng([problem.seed, 2]))
-            model, output = train_plan(recipe, problem.task(split), problem.seed, check, reuse)
+            task = problem.task(blinded(problem, recipe, split))
+            model, output = train_plan(recipe, task, problem.seed, check, reuse)
             fitted = Fitted.of(model, output.logits, output.embedding)
             if not np.isfinite(fitted.logits).all():
                 raise GraphaugError("its predictions are not finite numbers")
@@ -80,8 +86,10 @@ def carry_out(problem: Problem, job: Job, reuse: Memo, check: Callable[..., None
                 done.finals.append(fitted)
             elif not finals:
                 done.stand_in = model
-    except (ValueError, RuntimeError, MemoryError) as error:
-        return Done(recipe.name, error=" ".join(str(error).split())[:300] or "out of memory")
+    except OutOfTime:
+        raise
+    except Exception as error:
+        return Done(recipe.name, error=" ".join(str(error).split())[:300] or type(error).__name__)
     return done
 
 

@@ -1,11 +1,14 @@
 """Fitting a recipe or a blend as it is written, with trial trainings for the estimate."""
 
+import dataclasses
+
 from graphaug.core.memo import Memo
 from graphaug.recipes.blend import Blend
 from graphaug.recipes.recipe import Recipe
 from graphaug.search.auto import Solution
 from graphaug.search.problem import Problem
-from graphaug.search.workers import Fitted
+from graphaug.search.workers import Fitted, blinded
+from graphaug.tasks.decision import costed
 from graphaug.tasks.estimates import HeldOut, Population
 from graphaug.tasks.splits import Split, has_added_labels
 from graphaug.training.session import train_plan
@@ -23,6 +26,8 @@ def fit_fixed(problem: Problem, blend: Blend, wants_estimate: bool, bar: Bars) -
     needs_validation = any(member.needs_validation for member in members)
     work = schedule(labels, problem.given, needs_validation, wants_estimate, problem.seed)
     is_tuned = blend.weights is not None
+    if problem.goal.costs is not None:  # a blend's probabilities serve any costs
+        blend = dataclasses.replace(blend, decision=costed(problem.goal.costs))
     trials = [] if has_added_labels(problem.graph) or (is_tuned and not wants_estimate) else work.trials
 
     def trained(recipe: Recipe, split: Split, title: str) -> Fitted:
@@ -39,9 +44,12 @@ def fit_fixed(problem: Problem, blend: Blend, wants_estimate: bool, bar: Bars) -
             for position, (member, each) in enumerate(zip(blend.members, fitted, strict=True)):
                 if member.training.patience and each.model.result.epoch:
                     members[position] = member.with_settings({"training.epochs": each.model.result.epoch})
-    finals = problem.finals if problem.is_positive_only else [work.final]
-    fitted = [trained(member, split, "training") for member in members for split in finals]
+    if is_tuned:  # as the search trained them, so that its weights hold
+        finals = [(member, blinded(problem, member, split)) for member in members for split in problem.finals]
+    else:
+        finals = [(members[0], work.final)]
+    fitted = [trained(member, split, "training") for member, split in finals]
     population = Population(len(problem.unknown), problem.goal.shares)
     notes = (REUSED_LABELS,) if is_tuned and parts else ()
     held = HeldOut.joined(parts) if parts else None
-    return Solution(blend, fitted, held, work.method, population, notes=notes, used=work.final)
+    return Solution(blend, fitted, held, work.method, population, notes=notes, used=None if is_tuned else work.final)
