@@ -159,6 +159,8 @@ def _train(
     if not len(splits.Split.of(graph).test):
         raise GraphaugError("the split leaves no test label to compare on")
     run = fit(graph, plan, seed=seed, **options)
+    if run.summary.get("search", {}).get("stopped") == "interrupt":
+        raise KeyboardInterrupt  # a search keeps its best so far, but that is no score to compare or resume from
     result = {
         "recipe": run.summary["recipe"],
         "seed": seed,
