@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphaug.core.graph import Graph
+from graphaug.core.graph import SPLIT_MASKS, Graph
 from graphaug.core.kinds import Module, Objective, Output, Shape, Stage, Trained, Transform
 from graphaug.core.memo import Memo
 from graphaug.core.method import Method
@@ -77,16 +77,20 @@ class Session:
         def drawn(fitted: Transform, source: Graph) -> Graph:
             return fitted.draw(source, transform_generator(self._seed, len(self.prepared_by))).to(graph.device)
 
-        def prepared() -> tuple[Transform, Graph]:
-            fitted = self._fitted(transform, graph)
-            return fitted, drawn(fitted, graph)
+        def prepared(source: Graph) -> tuple[Transform, Graph]:
+            fitted = self._fitted(transform, source)
+            return fitted, drawn(fitted, source)
+
+        def unlabelled() -> tuple[Transform, Graph]:
+            # The labels that train now are held out of a later training that reuses the result.
+            return prepared(graph.with_nodes(y=None, **dict.fromkeys(SPLIT_MASKS)))
 
         if transform.reusable and shared and not transform.is_fitted and graph.node_origin is None:
             key = (repr(transform), id(graph.x), id(graph.topology))
-            fitted, earlier = self._reuse.get(key, prepared, graph.x, graph.topology, graph.weight)
-            self.graph = earlier.replace(node={**graph.node, "x": earlier.x})  # this split's labels, not the earlier's
+            fitted, earlier = self._reuse.get(key, unlabelled, graph.x, graph.topology, graph.weight)
+            self.graph = earlier.replace(node={**graph.node, "x": earlier.x})
         else:
-            fitted, self.graph = prepared()
+            fitted, self.graph = prepared(graph)
         self.evaluation = self.graph if shared else drawn(fitted, self.evaluation)
         self.prepared_by.append(fitted)
 
