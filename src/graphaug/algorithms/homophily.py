@@ -38,5 +38,7 @@ def feature_homophily(graph: Graph) -> float:
     if not edges.shape[1]:
         return 0.0
     start, end = edges[:, rng.integers(edges.shape[1], size=SAMPLED_EDGES)]
-    linked, random = edge_cosines(graph.x, np.tile(start, 2), np.append(end, rng.permutation(end))).reshape(2, -1)
+    # Either end may pair with either: in a file that is sorted by class, starts and ends are of different classes.
+    first, second = rng.permutation(np.append(start, end)).reshape(2, -1)
+    linked, random = edge_cosines(graph.x, np.append(start, first), np.append(end, second)).reshape(2, -1)
     return float((linked.mean() - random.mean()) / max(1 - random.mean(), 1e-6))
