@@ -72,18 +72,22 @@ def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
     if _is_counted(goal):
         value, draws = _counted(goal, [held], population)
         return _within(value[0], *np.quantile(draws[:, 0], [0.025, 0.975]))
-    weights = population.weights(held.labels, np.ones(len(held.labels)))
     scorer = _ranked(goal, held, population)
-    score, drawn = scorer(weights), np.empty(0)
-    sizes = np.bincount(held.labels, minlength=held.probabilities.shape[1])[_positives(goal, held)].clip(1)
-    count = len(sizes) ** 2 / (1 / sizes).sum()
-    if metrics.top_count(goal.metric):
-        # The labels in the top, counted for less where they weigh unequally.
-        order = np.argsort(-held.probabilities[:, goal.positive])
-        ends = weights[order].cumsum()
-        top = weights[order][: 1 + np.searchsorted(ends, _top_share(goal, held, population) * ends[-1] * (1 - 1e-9))]
-        count = min(top.sum() ** 2 / (top**2).sum(), top.sum() / weights.max())
-    return _within(score, *np.clip(wilson(score, count / population.doubt), 0, 1))
+    weights = _weights(held.labels, np.ones(len(held.labels)), 0, population)
+    seen = next(weights)
+    score = scorer(seen)
+    if not metrics.top_count(goal.metric):
+        sizes = np.bincount(held.labels, minlength=held.probabilities.shape[1])[_positives(goal, held)].clip(1)
+        return _within(score, *np.clip(wilson(score, len(sizes) ** 2 / (1 / sizes).sum() / population.doubt), 0, 1))
+    # The labels in the top, counted for less where they weigh unequally.
+    order, (asked, measured) = np.argsort(-held.probabilities[:, goal.positive]), _top_shares(goal, held, population)
+    ends = seen[order].cumsum()
+    top = seen[order][: 1 + np.searchsorted(ends, measured * ends[-1] * (1 - 1e-9))]
+    count = min(top.sum() ** 2 / (top**2).sum(), top.sum() / seen.max())
+    # Wilson's interval misses the luck of where the cut falls, and the draws miss the doubt about a flawless top.
+    bounds = [*wilson(score, count / population.doubt), *np.quantile(list(map(scorer, weights)), [0.025, 0.975])]
+    # All the hits of a deeper cut may lie in the top k.
+    return _within(score, max(min(bounds), 0), min(max(bounds) * measured / asked, 1))
 
 
 def gain(goal: Goal, held: HeldOut, reference: HeldOut, population: Population) -> Estimate:
@@ -171,16 +175,17 @@ def _positives(goal: Goal, held: HeldOut) -> np.ndarray:
     return metrics.ranked_classes(held.labels, held.probabilities.shape[1])
 
 
-def _top_share(goal: Goal, held: HeldOut, population: Population) -> float:
-    """The top k of the population is this share of it. A deeper cut stands in if that holds too few labels."""
+def _top_shares(goal: Goal, held: HeldOut, population: Population) -> tuple[float, float]:
+    """The top k's share of the population, and the share to measure: a deeper one if that holds too few labels."""
     size = population.size or len(held.labels)  # a fully labelled graph has no other nodes to rank
-    share, is_sample = metrics.top_count(goal.metric) / size, size != len(held.labels)
-    return min(max(share, is_sample * FEWEST_IN_TOP / len(held.labels)), 1)
+    share, is_sample = min(metrics.top_count(goal.metric) / size, 1), size != len(held.labels)
+    return share, min(max(share, is_sample * FEWEST_IN_TOP / len(held.labels)), 1)
 
 
 def _ranked(goal: Goal, held: HeldOut, population: Population) -> Callable[[np.ndarray], float]:
     """The score as a function of the examples' weights."""
     rankings = [metrics.Ranking(held.labels == c, held.probabilities[:, c]) for c in _positives(goal, held)]
     if metrics.top_count(goal.metric):
-        return lambda weights: metrics.precision_of_top(*rankings[0].curve(weights), _top_share(goal, held, population))
+        share = _top_shares(goal, held, population)[1]
+        return lambda weights: metrics.precision_of_top(*rankings[0].curve(weights), share)
     return lambda weights: float(np.mean([metrics.RANKED[goal.metric](*each.curve(weights)) for each in rankings]))
