@@ -18,7 +18,7 @@ from graphaug.search.situation import assess
 from graphaug.search.tuning import FEWEST_PROBED, Tuned, decide, sample_of, tune
 from graphaug.search.verdict import held_out, verdict
 from graphaug.search.workers import Fitted, runner
-from graphaug.tasks import metrics
+from graphaug.tasks import metrics, positive_only
 from graphaug.tasks.estimates import HeldOut, Population
 from graphaug.tasks.splits import Split
 
@@ -101,6 +101,11 @@ def _concluded(race: Race, name: str) -> tuple[Solution, Tuned]:
         fitted += race.finals.get(member.name, [])
 
     blend = tuned.blend(name, problem.graph.meta["classes"])
+    if problem.is_positive_only:
+        # The final models learned some hidden cases as negatives, which no trial shows, so the share is set again.
+        odds = np.log(blend.probabilities([each.logits[problem.ranked] for each in fitted]).clip(1e-30), dtype=float)
+        shift = positive_only.offset_for(np.diff(odds)[:, 0], tuned.shares[1])
+        blend = dataclasses.replace(blend, offsets=np.add(tuned.offsets, [0, shift]).tolist())
     # The top k is a place among all the unlabelled nodes, which a sample would miss.
     nodes = problem.ranked if metrics.top_count(problem.goal.metric) else problem.probe
     if len(nodes) >= FEWEST_PROBED or (len(nodes) and metrics.top_count(problem.goal.metric)):

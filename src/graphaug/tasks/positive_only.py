@@ -53,12 +53,16 @@ def hidden_share(known: np.ndarray, unlabelled: np.ndarray) -> float:
 
 def calibrated(known: np.ndarray, unlabelled: np.ndarray, share: float) -> tuple[float, float]:
     """The slope and offset of the logistic curve that gives `share` on the unlabelled and best explains the known."""
-    from scipy.optimize import brentq
-    from scipy.special import expit, log_expit
+    from scipy.special import log_expit
 
-    def with_offset(slope: float) -> tuple[float, float]:
-        reach = slope * float(np.abs(unlabelled).max()) + 30
-        return slope, brentq(lambda offset: expit(slope * unlabelled + offset).mean() - share, -reach, reach)
-
-    curves = map(with_offset, np.geomspace(0.5, 4, 13).tolist())
+    curves = ((slope, offset_for(slope * unlabelled, share)) for slope in np.geomspace(0.5, 4, 13).tolist())
     return max(curves, key=lambda curve: log_expit(curve[0] * known + curve[1]).sum())
+
+
+def offset_for(log_odds: np.ndarray, share: float) -> float:
+    """What to add to the log odds, for their probabilities to average `share`."""
+    from scipy.optimize import brentq
+    from scipy.special import expit
+
+    reach = float(np.abs(log_odds).max()) + 30
+    return brentq(lambda offset: expit(log_odds + offset).mean() - share, -reach, reach)
