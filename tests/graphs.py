@@ -76,6 +76,19 @@ def awkward():
     }
 
 
+def only_labels(graph):
+    """As a user's graph comes: some labels and no split."""
+    return graph.with_nodes(y=graph.known_labels, train_mask=None, val_mask=None, test_mask=None)
+
+
+def calibrated(shares, count, seed, signal=1.5):
+    """Labels, and their exact probabilities given a noisy reading of each."""
+    rng = np.random.default_rng(seed)
+    labels = rng.choice(len(shares), size=count, p=shares)
+    odds = shares * np.exp(signal * (rng.normal(size=(count, len(shares))) + signal * np.eye(len(shares))[labels]))
+    return labels, odds / odds.sum(1, keepdims=True)
+
+
 def with_scrambled(graph, mask):
     """The graph with other labels on `mask`."""
     return graph.with_nodes(y=torch.where(mask, (graph.y + 1) % (graph.y.max() + 1), graph.y))

@@ -66,12 +66,35 @@ def test_new_nodes_without_a_target_column(tmp_path, capsys):
         (None, [], "nodes.csv"),
         ("id,lable\n1,a\n2,b", [], "'lable'"),
         ("id,label\n1,\n2,", [], "label"),
-        ("id,label\n1,a\n2,a", [], "at least two classes"),
+        ("id,label\n1,a\n2,a", [], "too few nodes are unlabelled"),
         ("id,label\n1,a\n2,b", ["--recipe", "gnc"], "'gcn'"),
         ("id,label\n1,a\n2,b", ["--metric", "f1"], "macro-f1"),
         ("id,label\n1,a\n2,b", ["--split", "half"], "--split"),
         ("id,label\n1,a\n2,b", ["--split", "60,20,20"], "0.6,0.2,0.2"),
         ("id,label\n1,a\n2,b", ["--device", "abacus"], "not available"),
+        *(
+            ("id,label\n1,a\n2,b\n3,c", words.split(), message)
+            for words, message in [
+                ("--budget 0", "above 0"),
+                ("--budget nan", "above 0"),
+                ("--recipe auto --set epochs=3", "name another recipe"),
+                ("--recipe gcn --no-augment", "only auto"),
+                ("--costs a", "CLASS=NUMBER"),
+                ("--costs a=much", "CLASS=NUMBER"),
+                ("--costs a=-1", "at least 0"),
+                ("--costs d=2", "'d'"),
+                ("--costs a:d=2", "'d'"),
+                ("--costs a=0 b=0 c=0", "as good as any other"),
+                ("--metric cost", "--costs"),
+                ("--shares a=2", "add up to 1"),
+                ("--shares a=0", "above 0"),
+                ("--shares a=0.2 b=0.2 c=0.2", "these make 0.6"),
+                ("--shares a=inf", "at least 0"),
+                ("--positive d", "'d'"),
+                ("--metric precision@0", "precision@100"),
+                ("--metric precision@5", "--positive"),
+            ]
+        ),
     ],
 )
 def test_a_mistake_is_one_line_and_writes_nothing(tmp_path, table, words, message):

@@ -27,18 +27,3 @@ def sample(shares, count, seed):
 def test_equals_scikit_learn(metric, shares):
     labels, probabilities = sample(shares, 300, seed=0)
     assert metrics.score(metric, labels, probabilities) == pytest.approx(ORACLES[metric](labels, probabilities))
-
-
-@pytest.mark.parametrize("metric", ["macro-f1", "accuracy", "roc-auc"])
-def test_intervals_hold_the_true_score(metric):
-    shares = (0.6, 0.3, 0.1)
-    truth = metrics.score(metric, *sample(shares, 100_000, seed=1000))
-    estimates = [metrics.estimate(metric, *sample(shares, 100, seed)) for seed in range(60)]
-    assert np.mean([each.low <= truth <= each.high for each in estimates]) >= 0.9
-    assert np.mean([each.high - each.low for each in estimates]) < 0.3
-
-
-def test_a_few_flawless_labels_do_not_claim_certainty():
-    labels = np.array([0, 0, 0, 1, 1, 1])
-    estimate = metrics.estimate("macro-f1", labels, np.eye(2)[labels])
-    assert estimate.value == estimate.high == 1 and estimate.low < 0.75

@@ -14,15 +14,10 @@ from graphaug.workflows.holdout import schedule
 QUICK = {"epochs": 40}
 
 
-def only_labels(graph):
-    """As a user's graph comes: some labels and no split."""
-    return graph.with_nodes(y=graph.known_labels, train_mask=None, val_mask=None, test_mask=None)
-
-
 @pytest.mark.parametrize("labels", [20, 400])
 def test_the_estimate_holds_the_score_on_unlabelled_nodes(labels):
     graph = graphs.blocks((700, 700, 700), signal=0.5, homophily=0.7, train=labels, val=0)
-    run, rest = ga.fit(only_labels(graph), settings=QUICK), graph.node["test_mask"]
+    run, rest = ga.fit(graphs.only_labels(graph), settings=QUICK), graph.node["test_mask"]
     assert (
         run.estimate.low
         <= metrics.score("macro-f1", graph.y[rest].numpy(), run.probabilities[rest])
@@ -33,7 +28,7 @@ def test_the_estimate_holds_the_score_on_unlabelled_nodes(labels):
 
 def test_shuffled_labels_are_estimated_at_chance():
     graph = graphs.blocks(train=40, val=0)
-    graph = only_labels(graph.with_nodes(y=np.random.default_rng(0).permutation(graph.y)))
+    graph = graphs.only_labels(graph.with_nodes(y=np.random.default_rng(0).permutation(graph.y)))
     assert ga.fit(graph, settings=QUICK).estimate.low < 1 / 3
 
 
@@ -48,14 +43,14 @@ def test_a_label_that_scores_serves_nothing_else(count, needs_validation):
 
 
 def test_a_class_of_one_trains_and_is_named():
-    graph = only_labels(graphs.blocks(train=(20, 3, 1))).with_meta(classes=["common", "rare", "single"])
+    graph = graphs.only_labels(graphs.blocks(train=(20, 3, 1))).with_meta(classes=["common", "rare", "single"])
     summary = ga.fit(graph, settings=QUICK).summary
     assert [row["held_out_labels"] for row in summary["classes"]] == [20, 3, 0]
     assert summary["estimate"] and "cannot evaluate class 'single'" in summary["notes"][0]
 
 
 def test_one_label_a_class_gives_predictions_and_no_estimate():
-    run = ga.fit(only_labels(graphs.blocks(train=1)), settings=QUICK)
+    run = ga.fit(graphs.only_labels(graphs.blocks(train=1)), settings=QUICK)
     assert run.estimate is None and len(run.predictions) == 180
 
 
@@ -63,7 +58,7 @@ def test_five_separable_positives_among_2005_are_found():
     rng = np.random.default_rng(0)
     y = (np.arange(2005) >= 2000).astype(int)
     edges = np.hstack([rng.integers(2000, size=(2, 5000)), [[2000, 2001, 2002, 2003], [2001, 2002, 2003, 2004]]])
-    run = ga.fit(ga.Graph(2005, edges, node={"x": rng.normal(size=(2005, 4)) + 5 * y[:, None], "y": y}))
+    run = ga.fit(ga.Graph(2005, edges, node={"x": rng.normal(size=(2005, 4)) + 5 * y[:, None], "y": y}), "gcn")
     assert run.predictions["prediction"].to_list() == y.tolist() and run.summary["classes"][1]["recall"] == 1
 
 
@@ -72,7 +67,7 @@ def test_five_separable_positives_among_2005_are_found():
     [
         (None, "no labels"),
         ([-1, -1, -1], "no node has a label"),
-        ([1, 1, -1], "every training label is 1"),
+        ([1, 1, -1], "every label is 1, and too few nodes are unlabelled"),
         ([0.5, 1, 0], "one class number per node"),
         ([[0, 1]] * 3, "one class number per node"),
         ([0, 1, 10**9], "numbered from 0"),
@@ -80,7 +75,7 @@ def test_five_separable_positives_among_2005_are_found():
 )
 def test_unusable_labels_are_refused(y, message):
     with pytest.raises(ga.GraphaugError, match=message):
-        ga.fit(ga.Graph(3, node={"y": y}))
+        ga.fit(ga.Graph(3, node={"y": y}), "gcn")
 
 
 def test_predicts_new_nodes_from_a_saved_run(tmp_path):

@@ -8,12 +8,14 @@ import pytest
 
 import graphaug as ga
 
+RECIPES = {"format_1": "dropedge", "format_2": "auto"}
+
 
 @pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format_*")), ids=lambda folder: folder.name)
 def test_opens_and_predicts_as_it_did(folder):
     then = pl.read_csv(folder / "run/predictions.csv")
     run = ga.load(folder / "run")
-    assert run.estimate and run.recipe.name == "dropedge"
+    assert run.estimate and run.recipe.name == RECIPES[folder.name]
     for now in (run.predictions, ga.predict(run, nodes=folder / "nodes.csv", edges=folder / "edges.csv")):
         assert now[:, :2].equals(then[:, :2])
         np.testing.assert_allclose(now[:, 2:].to_numpy(), then[:, 2:].to_numpy(), atol=1e-5)

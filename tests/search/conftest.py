@@ -1,0 +1,32 @@
+import types
+
+import pytest
+
+from graphaug.search import candidates, race, workers
+from graphaug.tasks import estimates
+
+EPOCHS = 6
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_and_timeless():
+    """Short trainings, few draws, and a clock that stands long before any deadline."""
+    written = candidates.recipe_of
+
+    def recipe_of(name, entry):
+        return written(name, entry).with_settings({"training.epochs": EPOCHS, "training.lr": 0.05})
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(candidates, "recipe_of", recipe_of)
+        patch.setattr(estimates, "DRAWS", 60)
+        for module in (race, workers):
+            patch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: -1e6))
+        yield
+
+
+@pytest.fixture
+def few_candidates(monkeypatch):
+    """The baselines and one recipe that augments, for tests of what surrounds the race."""
+    kept = {name: entry for name, entry in candidates.listed().items() if entry.get("baseline")}
+    kept["smooth-ridge"] = {"augments": True, "balanced": True, "prior": [0.05] * 4}
+    monkeypatch.setattr(candidates, "listed", lambda: kept)
