@@ -19,6 +19,7 @@ from graphaug.training.model import Model
 
 ROUNDS = ((0,), (1, 2), (3, 4))
 ENOUGH_HELD_OUT = 1000  # more folds than give this many labels are run only if there is time to spare
+AMPLE_HELD_OUT = 2500  # and past this many, never
 
 
 def fold_splits(problem: Problem) -> list[Split]:
@@ -112,9 +113,16 @@ class Race:
         """Those with a place in the blend so far, and the best without augmentation; none if the race is over."""
         if not self.rounds or not numbers:
             return self.field if numbers else []
+        if sum(len(trial.nodes) for trial in self.trials) >= AMPLE_HELD_OUT:
+            return []
         winners, plain = self._winners(), [each for each in self.survivors if not each.augments]
         # A quick candidate has done every fold already.
         field = [each for each in self.survivors if each in winners or is_quick(each)]
+        # With few labels the estimate needs every fold, more than the blend needs its lesser members.
+        for lesser in reversed(winners[1:] if len(self.trials) < self.budget.folds else []):
+            if not is_quick(lesser) and self._need(field, winners, numbers) > self._left + self._slack:
+                field.remove(lesser)
+                winners.remove(lesser)
         references = tune(self.problem, plain, self.trials).members if plain else []
         for reference in references:
             if reference not in field and self._need([*field, reference], winners, numbers) <= self._left:
@@ -122,9 +130,7 @@ class Race:
             if reference in field and not is_quick(reference):
                 break
         need = self._need(field, winners, numbers)
-        if need > self._left and len(self.trials) >= self.budget.folds:
-            return []
-        if need > self._left / 0.8:  # some that were not expected to last have lasted
+        if need > self._left + self._slack * (len(self.trials) < self.budget.folds):
             return []
         if time.monotonic() + need > self._deadline:
             self.stopped = "clock"
@@ -134,6 +140,11 @@ class Race:
     @property
     def _left(self) -> float:
         return self.budget.work_seconds - self._planned
+
+    @property
+    def _slack(self) -> float:
+        """Rounds wait for their slowest job, which the plan did not count."""
+        return 0.1 * self.budget.work_seconds
 
     def _need(self, field: list[Candidate], winners: list[Candidate], numbers: Sequence[int]) -> float:
         """For these folds and the final trainings."""

@@ -64,7 +64,7 @@ def verdict(
     return {
         "verdict": text,
         "winner": winner,
-        "baseline": "the best blend without augmentation",
+        "baseline": "a blend of the recipes that ran without augmentation",
         "gain": gain and dataclasses.asdict(gain),
         "candidates": sorted(rows, key=lambda row: (-row["weight"], -row["held_out_labels"])),
     }
