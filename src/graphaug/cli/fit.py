@@ -54,7 +54,7 @@ def command(
     if out is not None:
         source.check_spared(*(out / name for name in RUN_FILES))
         check_destination(out, overwrite, folder=True)
-    by_class = {"costs": _numbers(costs, "--costs"), "shares": _numbers(shares, "--shares")}
+    cost_of, share_of = _numbers(costs, "--costs"), _numbers(shares, "--shares")
     from graphaug.recipes.spelling import parse_settings
     from graphaug.workflows.fit import chosen_recipe
 
@@ -68,7 +68,8 @@ def command(
         blend,
         task=task,
         metric=metric,
-        **by_class,
+        costs=cost_of,
+        shares=share_of,
         positive=positive,
         budget=budget,
         augment=not no_augment,

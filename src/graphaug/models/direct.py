@@ -1,5 +1,7 @@
 """Backbones that are solved in one go, with no gradient steps."""
 
+from typing import ClassVar
+
 from torch import Tensor
 
 from graphaug.core.graph import Graph
@@ -11,7 +13,7 @@ from graphaug.models.backbone import Predictor
 class Direct(Predictor):
     """Write `learn`, whose tensors are saved with the model, and `output`, which finds them in `self.state`."""
 
-    requires = ("labels",)
+    requires: ClassVar[tuple[str, ...]] = ("labels",)
 
     def output(self, graph: Graph) -> Output:
         """A row for every node of any graph. Its labels may be gone, so keep those that are needed in `state`."""

@@ -17,7 +17,7 @@ from graphaug.search.workers import Done, Fitted, Job, OutOfTime, Runner
 from graphaug.tasks.splits import Split
 from graphaug.training.model import Model
 
-ROUNDS = ((0,), (1, 2), (3, 4))
+ROUNDS: tuple[tuple[int, ...], ...] = ((0,), (1, 2), (3, 4))
 ENOUGH_HELD_OUT = 1000  # more folds than give this many labels are run only if there is time to spare
 AMPLE_HELD_OUT = 2500  # and past this many, never
 

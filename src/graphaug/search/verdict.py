@@ -6,7 +6,7 @@ from typing import Any
 
 from graphaug.search.candidates import Candidate
 from graphaug.search.race import Race
-from graphaug.search.tuning import Tuned, cross_fitted
+from graphaug.search.tuning import Trial, Tuned, cross_fitted
 from graphaug.tasks import estimates
 from graphaug.tasks.estimates import Estimate, HeldOut, Population
 from graphaug.tasks.goal import Goal
@@ -19,7 +19,8 @@ def held_out(race: Race, takes_part: Callable[[Candidate], bool] = lambda _: Tru
 
     A node's label chose neither its round's field, which earlier rounds did, nor the blend that predicts it.
     """
-    parts, earlier = [], []
+    parts: list[HeldOut] = []
+    earlier: list[Trial] = []
     for each in race.rounds:
         field = list(filter(takes_part, each.field))
         if field and len(each.trials[0].nodes):

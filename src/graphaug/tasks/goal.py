@@ -84,7 +84,7 @@ def _costs(classes: Sequence[Any], given: Mapping[Any, float]) -> np.ndarray:
             cuts = [(key[:at], key[at + 1 :]) for at, letter in enumerate(key) if letter == ":"]
             key = next((cut for cut in cuts if {side.strip().casefold() for side in cut} <= names), cuts[0])
         if isinstance(key, tuple) and len(key) == 2:
-            pairs.append((*(_position(classes, side, "costs") for side in key), cost))
+            pairs.append((_position(classes, key[0], "costs"), _position(classes, key[1], "costs"), cost))
         else:
             true = _position(classes, key, "costs")
             costs[true] = cost * (np.arange(len(classes)) != true)
