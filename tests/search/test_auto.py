@@ -11,7 +11,7 @@ import graphaug as ga
 SPLIT = graphs.blocks(train=10, val=10)
 PLAIN = graphs.only_labels(SPLIT)
 VALIDATED = SPLIT.with_nodes(y=SPLIT.y.where(~SPLIT.node["test_mask"], -1), test_mask=None)
-FRAUD = graphs.blocks((500, 100), signal=1.5, train=(0, 40), val=0)
+FRAUD = graphs.blocks((300, 100), signal=1.5, train=(0, 40), val=0)
 FRAUD_ONLY = graphs.only_labels(FRAUD).with_meta(classes=["fine", "fraud"])
 few_candidates = pytest.mark.usefixtures("few_candidates")
 
@@ -141,7 +141,7 @@ def test_positive_only_labels_find_the_hidden_cases_and_their_share(fraud_run):
     assert_sound(run)
     assert run.classes == ["not fraud", "fraud"] and run.summary["metric"] == "roc-auc"
     assert sk.f1_score(FRAUD.y[rest], said(run)[rest] == "fraud") > 0.75
-    assert run.summary["classes"][1]["share"] == pytest.approx(60 / 560, rel=0.4)
+    assert run.summary["classes"][1]["share"] == pytest.approx(60 / 360, rel=0.4)
     assert run.probabilities[rest, 1].mean() == pytest.approx(run.summary["classes"][1]["share"], abs=1e-3)
 
 
@@ -166,6 +166,7 @@ EDGE_CASES = {
     "one known case": graphs.only_labels(graphs.blocks((20, 20), train=(0, 1))),
     "fully labelled": ga.Graph(60, SMALL.edges, node={"x": SMALL.x, "y": SMALL.y}),
     "two nodes": ga.Graph(2, [[0], [1]], node={"x": [[0.0], [1.0]], "y": [0, 1]}),
+    "added labels": ga.Oversample(seed=0)(ga.Graph(50, node={"x": SMALL.x[:50], "y": SMALL.y[:50]})),
     "gaps": SMALL.with_nodes(x=WITH_GAPS),
     "constant features": SMALL.with_nodes(x=torch.ones(60, 3)),
     "validation without test": VALIDATED,
@@ -176,7 +177,7 @@ EDGE_CASES = {
 def test_an_awkward_graph_gives_sound_results(name):
     run = fit((graphs.awkward() | EDGE_CASES)[name])
     assert_sound(run)
-    assert (run.estimate is None) == (name in ("one label per class", "two nodes", "one known case"))
+    assert (run.estimate is None) == (name in ("one label per class", "two nodes", "one known case", "added labels"))
     assert name not in ("fully labelled", "gaps", "validation without test") or run.estimate.value > 0.7
 
 

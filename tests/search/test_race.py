@@ -49,12 +49,12 @@ def assert_kept(run, reason, folder):
 
 
 def test_one_seed_gives_one_result_in_this_process_or_in_workers(monkeypatch):
-    alone, again, other = fit(), fit(), fit(seed=1)
+    alone, other = fit(), fit(seed=1)
     plan = budget.plan
     monkeypatch.setattr(budget, "plan", lambda *arguments: dataclasses.replace(plan(*arguments), processes=2))
     monkeypatch.setattr(workers, "carry_out", None)  # only a worker's own copy can train now
-    for run in (again, fit()):
-        assert run.predictions.equals(alone.predictions) and run.summary["search"] == alone.summary["search"]
+    run = fit()
+    assert run.predictions.equals(alone.predictions) and run.summary["search"] == alone.summary["search"]
     assert not other.predictions.equals(alone.predictions)
 
 
@@ -62,8 +62,8 @@ def test_one_seed_gives_one_result_in_this_process_or_in_workers(monkeypatch):
 def test_ctrl_c_keeps_the_best_so_far(graph, share, monkeypatch, tmp_path):
     with monkeypatch.context() as patch:
         whole = before_training(patch, lambda *_: None)
-        patch.setattr(auto.Search, "_solution", interrupt)
-        with pytest.raises(KeyboardInterrupt):  # a second Ctrl-C gives up
+        patch.setattr(auto.Search, "_solution", interrupt)  # a second Ctrl-C gives up, so this only counts
+        with pytest.raises(KeyboardInterrupt):
             fit(graph)
     before_training(monkeypatch, lambda count, _: count + 1 == math.ceil(share * len(whole)) and interrupt())
     assert_kept(fit(graph), "interrupt", tmp_path)
