@@ -14,7 +14,9 @@ def quick_and_timeless():
     written = candidates.recipe_of
 
     def recipe_of(name, entry):
-        return written(name, entry).with_settings({"training.epochs": EPOCHS, "training.lr": 0.05})
+        recipe = written(name, entry).with_settings({"training.epochs": EPOCHS, "training.lr": 0.05})
+        is_trees = recipe.backbone.name == "boosted-trees"
+        return recipe.with_settings({"rounds": EPOCHS, "shrinkage": 0.5}) if is_trees else recipe
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(candidates, "recipe_of", recipe_of)
