@@ -2,7 +2,7 @@ import types
 
 import pytest
 
-from graphaug.search import candidates, race, verdict, workers
+from graphaug.search import candidates, race, workers
 from graphaug.tasks import estimates
 
 EPOCHS = 6
@@ -21,7 +21,6 @@ def quick_and_timeless():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(candidates, "recipe_of", recipe_of)
         patch.setattr(estimates, "DRAWS", 40)
-        patch.setattr(verdict, "GROUPS", 2)
         for module in (race, workers):
             patch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: -1e6))
         yield

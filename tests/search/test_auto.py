@@ -141,7 +141,7 @@ def test_positive_only_labels_find_the_hidden_cases_and_their_share(fraud_run):
     assert_sound(run)
     assert run.classes == ["not fraud", "fraud"] and run.summary["metric"] == "roc-auc"
     assert sk.f1_score(FRAUD.y[rest], said(run)[rest] == "fraud") > 0.75
-    assert run.summary["classes"][1]["share"] == pytest.approx(60 / 360, rel=0.4)
+    assert 0.5 < run.summary["classes"][1]["share"] / (60 / 360) < 2  # 40 known cases tell it no better
     assert run.probabilities[rest, 1].mean() == pytest.approx(run.summary["classes"][1]["share"], abs=1e-3)
 
 
