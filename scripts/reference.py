@@ -8,6 +8,7 @@ from typing import Any
 import graphaug as ga
 from benchmarks.common import markdown_table
 from graphaug.core.method import REQUIREMENTS
+from graphaug.search.candidates import AUTO
 from graphaug.training.plan import Training
 from graphaug.workflows.catalogue import parameters_of
 
@@ -44,6 +45,8 @@ def settings_table(parameters: list[dict[str, Any]]) -> str:
 
 
 def recipe_row(entry: dict[str, Any]) -> tuple[str, ...]:
+    if entry["name"] == AUTO:
+        return f"`{AUTO}`", entry["summary"], "[see auto](auto.md)", ""
     parts = [entry["backbone"], *(name for name in entry["methods"] if name != "prepare-features")]
     source = " ".join(filter(None, [entry["paper"] and f"{entry['paper']}.", entry["departures"]]))
     return f"`{entry['name']}`", entry["summary"], ", ".join(f"[{name}](#{name})" for name in parts), source
@@ -76,7 +79,8 @@ def page() -> str:
         entries, shared = list(group), parameters_of(SHARED[kind]) if kind in SHARED else []
         parts.append(f"## {HEADINGS[kind]}")
         if shared:
-            parts += [f"Every {kind} has these settings:", settings_table(shared)]
+            which = "backbone of layers" if kind == "backbone" else kind
+            parts += [f"Every {which} has these settings:", settings_table(shared)]
         if kind == "recipe":
             parts.append(
                 markdown_table(("Recipe", "What it is", "Parts", "Paper and departures"), map(recipe_row, entries))

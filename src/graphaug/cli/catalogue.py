@@ -27,6 +27,9 @@ def command(
 
 
 def _print_entry(entry: dict[str, Any]) -> None:
+    if entry["name"] == "auto":
+        print(f"# recipe auto\n{entry['summary']}\nIt may try: {', '.join(entry['methods'])}")
+        return
     if entry["kind"] == "recipe":
         print(f"# recipe {entry['name']}\n{graphaug.load_recipe(entry['name']).to_toml()}")
         return

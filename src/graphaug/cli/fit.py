@@ -1,3 +1,4 @@
+import signal
 import time
 from pathlib import Path
 from typing import Annotated
@@ -80,7 +81,11 @@ def command(
         started=started,
     )
     if out is not None:
-        run.save(out, overwrite)
+        before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # a late Ctrl-C must not lose the finished run
+        try:
+            run.save(out, overwrite)
+        finally:
+            signal.signal(signal.SIGINT, before)
     print_result(run.summary, len(graph.meta.get("notes", ())))
     if out is not None:
         print(f"Wrote {out / 'predictions.csv'}, with report.html, the summary, recipe and model beside it")

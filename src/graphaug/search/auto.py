@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from graphaug.core.kinds import Objective
 from graphaug.kernels.threads import thread_limit
 from graphaug.recipes.blend import Blend
 from graphaug.recipes.recipe import Recipe
@@ -21,6 +22,7 @@ from graphaug.search.workers import Fitted, runner
 from graphaug.tasks import metrics, positive_only
 from graphaug.tasks.estimates import HeldOut, Population
 from graphaug.tasks.splits import Split
+from graphaug.training.plan import of_kind
 
 STOPS = {
     "clock": "the clock cut the search short to keep to the budget, so another run may give another result",
@@ -52,6 +54,11 @@ class Search:
         graph = dataclasses.replace(problem, device=problem.graph.device).task(problem.given).training
         self.situation = assess(graph)
         self.considered = candidates(graph, self.situation, augment)
+        if problem.inductive:  # each fold has a graph of its own to prepare, and the whole one too
+            self.considered = [
+                dataclasses.replace(each, seconds=each.seconds + 2 * each.setup_seconds, setup_seconds=0)
+                for each in self.considered
+            ]
         cores = cores if problem.device.type == "cpu" else 1
         self.budget = budgets.plan(
             self.considered, sizes(graph), seconds, cores, folds_needed(problem), len(problem.finals)
@@ -84,7 +91,9 @@ def tuned_alone(problem: Problem, recipe: Recipe, progress: Progress) -> Solutio
     """One recipe with calibrated probabilities and a tuned decision: a race of one, with no budget."""
     recipe = recipe.with_settings({"training.patience": 0, "training.select": "last"})
     budget = budgets.Budget(math.inf, 0, 1, 1, folds_needed(problem), len(problem.finals))
-    race = Race(problem, [Candidate(recipe, seconds=1.0)], budget, math.inf)
+    # Only a first guess, which the blend's tilt corrects: objectives that need labels mostly even out the classes.
+    is_balanced = any("labels" in each.requires for each in of_kind(Objective, recipe.methods))
+    race = Race(problem, [Candidate(recipe, is_balanced=is_balanced, seconds=1.0)], budget, math.inf)
     with runner(problem, 1) as run:
         race.run(run, progress)
     return _concluded(race, recipe.name)[0]

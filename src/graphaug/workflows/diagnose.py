@@ -17,6 +17,7 @@ from graphaug.core.graph import Graph
 from graphaug.core.pyg import as_graph
 from graphaug.kernels.matrix import SparseMatrix, stored
 from graphaug.methods.features.prepare_features import PrepareFeatures
+from graphaug.methods.sampling.sample_bfs import SampleBFS
 from graphaug.models.field import Field
 from graphaug.tasks.node import with_class_labels
 from graphaug.tasks.splits import Split
@@ -30,6 +31,7 @@ WEAK_HOMOPHILY = 0.25
 NOTABLE_SHARE = 0.2
 DEPTHS = (0, 1, 2, 4, 8, 16, 32)
 SKETCH_WIDTH = 32
+SMOOTHED_NODES = 50_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,6 +145,8 @@ def _missing_features(graph: Graph) -> Finding:
 
 def _smoothing(graph: Graph, seed: int) -> Finding:
     """MADGap of the features after each depth of GCN's propagation. A random projection keeps that cheap."""
+    if is_part := graph.num_nodes > SMOOTHED_NODES:
+        graph = SampleBFS(None, 10, SMOOTHED_NODES, seed=seed)(graph)
     prepared = PrepareFeatures(seed=seed)(graph)
     projection = torch.randn(prepared.num_features, SKETCH_WIDTH, generator=torch.Generator().manual_seed(seed))
     adjacency = Field.of(prepared, None, 1).matrix("symmetric")
@@ -153,6 +157,7 @@ def _smoothing(graph: Graph, seed: int) -> Finding:
         return _finding("over-smoothing", False, "The graph has no near and far pairs to compare.", "", mad_gap=gaps)
     peak = max(gaps, key=gaps.__getitem__)
     faded = next((depth for depth, gap in gaps.items() if depth > peak and gap < gaps[peak] / 2), None)
-    text = f"Near nodes stand out from far ones most after {peak} propagation steps"
+    text = f"In a part of {graph.num_nodes:,} nodes, near" if is_part else "Near"
+    text += f" nodes stand out from far ones most after {peak} propagation steps"
     text += f", and by half as much after {faded}." if faded else f", and do not fade within {DEPTHS[-1]}."
     return _finding("over-smoothing", faded and faded <= 8, text, "gcnii appnp dropedge madreg adaedge", mad_gap=gaps)

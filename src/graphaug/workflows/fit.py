@@ -101,6 +101,8 @@ def fit(
             search = auto.Search(problem, budget, cores(jobs), augment)
             if progress and budget is None and search.budget.seconds > DEFAULT_SECONDS:
                 announce(f"for a graph of this size the budget is {search.budget.seconds:,.0f} s; --budget changes it")
+        elif progress and budget is not None:
+            announce("only auto keeps to a budget; a named recipe runs to its end")
         with progress_bars(progress) as bar:
             if blend is None:
                 solution = search.run(begun if started is None else started, steps_on(bar))

@@ -15,10 +15,8 @@ from graphaug.training.session import train_plan
 from graphaug.workflows.holdout import schedule
 from graphaug.workflows.progress import Bars
 
-REUSED_LABELS = (
-    "if this blend was tuned on these labels, the estimate leans high and ignores the class shares; "
-    "the search's own estimate does neither"
-)
+REUSED_LABELS = "if this blend was tuned on these labels, its estimate leans high; the search's own estimate does not"
+KEPT_SHARES = "a blend keeps the class shares that it was tuned for, so --shares changes only its estimate"
 
 
 def fit_fixed(problem: Problem, blend: Blend, wants_estimate: bool, bar: Bars) -> Solution:
@@ -50,6 +48,6 @@ def fit_fixed(problem: Problem, blend: Blend, wants_estimate: bool, bar: Bars) -
         finals = [(members[0], work.final)]
     fitted = [trained(member, split, "training") for member, split in finals]
     population = Population(len(problem.unknown), problem.goal.shares)
-    notes = (REUSED_LABELS,) if is_tuned and parts else ()
+    notes = (REUSED_LABELS,) * bool(is_tuned and parts) + (KEPT_SHARES,) * (problem.goal.shares is not None)
     held = HeldOut.joined(parts) if parts else None
     return Solution(blend, fitted, held, work.method, population, notes=notes, used=None if is_tuned else work.final)
