@@ -71,3 +71,11 @@ def test_unnamed_classes_divide_the_other_shares_as_their_labels_do():
 def test_a_top_k_is_of_the_rarer_class():
     assert Goal.of("ab", np.array([3, 30]), "Precision@5").positive == 0
     assert Goal.of("ab", np.array([3, 30]), "precision@5", shares={"b": 0.01}).positive == 1
+
+
+def test_a_class_that_may_have_no_member_is_named_only_when_sure():
+    probabilities = np.repeat([[0.9, 0.1, 0.0], [0.1, 0.9, 0.0], [0.2, 0.1, 0.7]], [50, 49, 1], axis=0)
+    decision = best_decision(Goal("macro-f1"), probabilities, 100)
+    assert 2 not in decision.choices(probabilities)
+    assert decision.choices(np.array([[0.01, 0.0, 0.99]])) == [2]
+    assert 2 in best_decision(Goal("macro-f1"), probabilities, 10_000).choices(probabilities)

@@ -9,6 +9,7 @@ from graphaug.tasks import metrics
 from graphaug.tasks.goal import Goal
 
 F1_ROUNDS = 30
+FEWEST_MEMBERS, SURE = 2, 0.9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,11 @@ def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Dec
     if goal.metric == "balanced-accuracy":
         return Decision((shares.min() / shares).tolist())
     # A ranking metric is blind to the choices, and F1's at least name the rare classes.
-    return _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
+    decision = _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
+    # A class this rare may have no member at all, and then one wrong guess adds an F1 of 0 to the average.
+    is_doubtful = (shares * population < FEWEST_MEMBERS) & (shares < 0.1 / classes)
+    penalties = np.where(is_doubtful, SURE * np.array(decision.gains), np.array(decision.penalties))
+    return dataclasses.replace(decision, penalties=penalties.tolist())
 
 
 def costed(costs: np.ndarray) -> Decision:
@@ -66,7 +71,8 @@ def _flagging(probabilities: np.ndarray, positive: int, share: float) -> Decisio
 def _for_f1(probabilities: np.ndarray, shares: np.ndarray, importance: np.ndarray) -> Decision:
     """Giving a node to a class changes its F1 by (2p - F1) / (true + predicted share). This finds the fixed point."""
     rows, classes = np.arange(len(probabilities)), len(shares)
-    decision, best, best_score = Decision((1 / shares).tolist()), Decision(), -np.inf
+    decision = best = Decision((shares.min() / shares).tolist(), [0.0] * classes)
+    best_score = -np.inf
     hits = predicted = np.zeros(classes)
     for step in range(F1_ROUNDS):
         choices, pace = decision.choices(probabilities), max(1 / (step + 1), 0.3)  # a full step oscillates
