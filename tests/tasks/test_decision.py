@@ -76,6 +76,7 @@ def test_a_top_k_is_of_the_rarer_class():
 def test_a_class_that_may_have_no_member_is_named_only_when_sure():
     probabilities = np.repeat([[0.9, 0.1, 0.0], [0.1, 0.9, 0.0], [0.2, 0.1, 0.7]], [50, 49, 1], axis=0)
     decision = best_decision(Goal("macro-f1"), probabilities, 100)
+    assert 2 in decision.choices(probabilities)
+    decision = decision.wary_of(np.array([False, False, True]))
     assert 2 not in decision.choices(probabilities)
     assert decision.choices(np.array([[0.01, 0.0, 0.99]])) == [2]
-    assert 2 in best_decision(Goal("macro-f1"), probabilities, 10_000).choices(probabilities)

@@ -17,6 +17,7 @@ from graphaug.tasks.estimates import HeldOut, Population
 LEAST_WEIGHT = 0.04  # a member under this is not worth its training
 STACKED_CELLS = 100_000  # of examples by classes; a few dozen numbers need no more
 FOLD_DOUBT = 0.6  # the variance that cross-validation hides, set so that intervals hold on few labels
+FEWEST_MEMBERS = 3
 FEWEST_PROBED = 100  # with fewer unlabelled nodes, the held-out ones stand in for them
 
 
@@ -112,7 +113,10 @@ def cross_fitted(
 
 
 def decide(problem: Problem, sample: np.ndarray) -> Decision:
-    return best_decision(problem.goal, sample, max(len(problem.unknown), len(sample)))
+    decision = best_decision(problem.goal, sample, max(len(problem.unknown), len(sample)))
+    # A class of one label was never checked. If it has no other member, one wrong guess adds an F1 of 0 to the mean.
+    is_doubtful = (problem.counts(problem.given.train) == 1) & (sample.mean(0) * len(problem.unknown) < FEWEST_MEMBERS)
+    return decision.wary_of(is_doubtful) if problem.goal.metric == "macro-f1" else decision
 
 
 def sample_of(rows: np.ndarray, held: int) -> np.ndarray:

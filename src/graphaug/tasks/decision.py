@@ -9,7 +9,7 @@ from graphaug.tasks import metrics
 from graphaug.tasks.goal import Goal
 
 F1_ROUNDS = 30
-FEWEST_MEMBERS, SURE = 2, 0.9
+SURE = 0.9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,6 +28,13 @@ class Decision:
             worth = worth - probabilities @ np.array(self.costs)
         return worth.argmax(1)
 
+    def wary_of(self, is_doubtful: np.ndarray) -> "Decision":
+        """An F1 rule that names these classes only when it is sure."""
+        if self.gains is None or self.penalties is None:
+            return self
+        penalties = np.where(is_doubtful, SURE * np.array(self.gains), self.penalties)
+        return dataclasses.replace(self, penalties=penalties.tolist())
+
 
 def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Decision:
     """The best rule if these probabilities, of a sample of the `population`, are calibrated.
@@ -44,11 +51,7 @@ def best_decision(goal: Goal, probabilities: np.ndarray, population: int) -> Dec
     if goal.metric == "balanced-accuracy":
         return Decision((shares.min() / shares).tolist())
     # A ranking metric is blind to the choices, and F1's at least name the rare classes.
-    decision = _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
-    # A class this rare may have no member at all, and then one wrong guess adds an F1 of 0 to the average.
-    is_doubtful = (shares * population < FEWEST_MEMBERS) & (shares < 0.1 / classes)
-    penalties = np.where(is_doubtful, SURE * np.array(decision.gains), np.array(decision.penalties))
-    return dataclasses.replace(decision, penalties=penalties.tolist())
+    return _for_f1(probabilities, shares, shares if goal.metric == "weighted-f1" else np.ones(classes))
 
 
 def costed(costs: np.ndarray) -> Decision:
