@@ -62,8 +62,8 @@ def test_a_blend_reads_no_hidden_label(parts):
     y[hidden] = np.roll(y[hidden], 1)
     other = dataclasses.replace(problem, graph=problem.graph.with_nodes(y=y))
     blind, seeing = ([tune(each, members, [trial], rows) for each in (problem, other)] for rows in (hidden, None))
-    np.testing.assert_array_equal(blind[0].on(trial), blind[1].on(trial))
-    assert not np.allclose(seeing[0].on(trial), seeing[1].on(trial), atol=0.01)
+    np.testing.assert_array_equal(blind[0].on([trial])[0], blind[1].on([trial])[0])
+    assert not np.allclose(seeing[0].on([trial])[0], seeing[1].on([trial])[0], atol=0.01)
 
 
 def test_choosing_among_many_guessers_does_not_lift_the_estimate(parts):
@@ -74,7 +74,7 @@ def test_choosing_among_many_guessers_does_not_lift_the_estimate(parts):
         held, tuned = cross_fitted(problem, members, [], [trial], 4), tune(problem, members, [trial])
         assert sorted(held.nodes) == list(range(60))
         scores.append(
-            [np.mean(held.choices == held.labels), np.mean(tuned.on(trial)[:60].argmax(1) == problem.labels[:60])]
+            [np.mean(held.choices == held.labels), np.mean(tuned.on([trial])[0].argmax(1) == problem.labels[:60])]
         )
     nested, reused = np.mean(scores, 0)
     assert nested < 0.39 and reused > nested + 0.08

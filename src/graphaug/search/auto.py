@@ -16,7 +16,7 @@ from graphaug.search.candidates import AUTO, Candidate, candidates, sizes
 from graphaug.search.problem import Problem
 from graphaug.search.race import Race, folds_needed
 from graphaug.search.situation import assess
-from graphaug.search.tuning import FEWEST_PROBED, Tuned, decide, sample_of, tune
+from graphaug.search.tuning import FEWEST_PROBED, Tuned, decide, tune
 from graphaug.search.verdict import held_out, verdict
 from graphaug.search.workers import Fitted, runner
 from graphaug.tasks import metrics, positive_only
@@ -120,7 +120,7 @@ def _concluded(race: Race, name: str) -> tuple[Solution, Tuned]:
     if len(nodes) >= FEWEST_PROBED or (len(nodes) and metrics.top_count(problem.goal.metric)):
         sample = blend.probabilities([each.logits[nodes] for each in fitted])
     else:
-        sample = np.concatenate([sample_of(tuned.on(trial), len(trial.nodes)) for trial in race.trials])
+        sample = tuned.on(race.trials)[1]
     blend = dataclasses.replace(blend, decision=decide(problem, sample))
 
     held = held_out(race)

@@ -9,8 +9,8 @@ from graphaug.search.candidates import Candidate
 from graphaug.search.tuning import LEAST_WEIGHT
 
 DEFAULT_SECONDS = 60
-PLANNED_SHARE = 0.75  # the rest is for a slower or busier machine
-START_SECONDS = 3.0  # to import the library, in the command and again in the workers
+PLANNED_SHARE = 0.8  # the rest is for a slower or busier machine
+START_SECONDS = 4.5  # to import the library, in the command and again in the workers
 WORTH_A_PROCESS = 6.0  # seconds of work
 WORKERS_MEMORY = 4e9  # bytes for all the copies of the graph and their trainings
 THREAD_GAIN = 0.5  # what each further thread adds to one large training

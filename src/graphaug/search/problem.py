@@ -12,7 +12,7 @@ from graphaug.tasks.node import NodeTask
 from graphaug.tasks.splits import Split, folds, has_added_labels
 
 FOLDS = 5
-PROBE_CELLS, FEWEST_PROBED, MOST_PROBED = 100_000, 1000, 20_000
+PROBE_CELLS, FEWEST_PROBED, MOST_PROBED = 40_000, 1000, 10_000
 
 
 @dataclasses.dataclass(frozen=True)

@@ -38,11 +38,13 @@ class Tuned:
     population: Population
     shares: np.ndarray  # of the classes among the nodes to predict
 
-    def probabilities(self, opinions: Sequence[np.ndarray]) -> np.ndarray:
+    def probabilities(self, opinions: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
         return softmax(np.tensordot(self.weights, opinions, 1) + self.offsets)
 
-    def on(self, trial: Trial) -> np.ndarray:
-        return self.probabilities([trial.opinions[member.name] for member in self.members])
+    def on(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+        """The probabilities of the trials' held-out nodes, and of those that stand for the nodes to predict."""
+        held, probe = _gathered(self.members, trials)
+        return self.probabilities(held), self.probabilities(probe)
 
     def blend(self, name: str, classes: Sequence[object]) -> Blend:
         recipes = [member.recipe for member in self.members]
@@ -98,17 +100,13 @@ def cross_fitted(
     problem: Problem, members: list[Candidate], earlier: Sequence[Trial], trials: Sequence[Trial], groups: int
 ) -> HeldOut:
     """The `trials`' nodes, each as predicted by a blend and a decision that were tuned without its label."""
-    parts, start = [], np.cumsum([0, *(len(trial.nodes) for trial in trials)])
-    nodes = np.concatenate([trial.nodes for trial in trials])
+    parts, nodes = [], np.concatenate([trial.nodes for trial in trials])
     group_of = problem.labels[nodes].argsort(kind="stable").argsort() % groups  # each class is dealt evenly
-    rows = np.concatenate([np.arange(len(trial.nodes)) for trial in trials])
     for group in np.unique(group_of):
         tuned = tune(problem, members, [*earlier, *trials], nodes[group_of == group])
-        for trial, first, last in zip(trials, start, start[1:], strict=False):
-            own, probabilities = rows[first:last][group_of[first:last] == group], tuned.on(trial)
-            if len(own):
-                choices = decide(problem, sample_of(probabilities, len(trial.nodes))).choices(probabilities[own])
-                parts.append(HeldOut(trial.nodes[own], problem.labels[trial.nodes[own]], probabilities[own], choices))
+        (held, probe), own = tuned.on(trials), group_of == group
+        choices = decide(problem, probe).choices(held[own])
+        parts.append(HeldOut(nodes[own], problem.labels[nodes[own]], held[own], choices))
     return HeldOut.joined(parts)
 
 
@@ -119,7 +117,7 @@ def decide(problem: Problem, sample: np.ndarray) -> Decision:
     return decision.wary_of(is_doubtful) if problem.goal.metric == "macro-f1" else decision
 
 
-def sample_of(rows: np.ndarray, held: int) -> np.ndarray:
+def _sample_of(rows: np.ndarray, held: int) -> np.ndarray:
     """Of a trial's rows, those that stand for the nodes to predict."""
     return rows[held:] if len(rows) - held >= FEWEST_PROBED else rows
 
@@ -130,7 +128,7 @@ def _gathered(members: list[Candidate], trials: Sequence[Trial]) -> tuple[np.nda
     for number, trial in enumerate(trials):
         opinions = [trial.opinions[member.name] for member in members]
         held.append([each[: len(trial.nodes)] for each in opinions])
-        probe.append([sample_of(each, len(trial.nodes))[number :: len(trials)] for each in opinions])
+        probe.append([_sample_of(each, len(trial.nodes))[number :: len(trials)] for each in opinions])
     return np.concatenate(held, 1, dtype=float), np.concatenate(probe, 1, dtype=float)
 
 

@@ -13,6 +13,7 @@ DRAWS = 2000
 FEWEST_DRAWS, DRAWN_NUMBERS = 200, 4_000_000  # a draw over many examples is slow, and its interval narrow
 RANKED_NUMBERS = 20_000_000  # of draws by examples by classes, as every draw of a ranking visits them all
 FEWEST_FOR_SPREAD, T_95 = 20, 2.093  # and Student's quantile for so many draws
+BLOCK_NUMBERS = 200_000
 FEWEST_IN_TOP = 10
 Z_95 = 1.959964
 
@@ -62,9 +63,10 @@ class Population:
         """`mass`, scaled within each class to its share; with `rng`, to a plausible draw of the shares."""
         if self.shares is None:
             return mass
-        is_exact = rng is None or np.isinf(self.certainty)
-        shares = self.shares if rng is None or is_exact else rng.gamma(self.shares * self.certainty + 0.5)
-        return mass * (shares / np.bincount(labels, mass, len(shares)).clip(1e-300))[labels]
+        shares, totals = self.shares, metrics.class_totals(labels, mass, len(self.shares))
+        if rng is not None and np.isfinite(self.certainty):
+            shares = rng.gamma(shares * self.certainty + 0.5, size=totals.shape)
+        return mass * (shares / totals.clip(1e-300))[..., labels]
 
 
 def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
@@ -73,7 +75,7 @@ def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
         value, draws = _counted(goal, [held], population)
         return _within(value[0], *np.quantile(draws[:, 0], [0.025, 0.975]))
     scorer = _ranked(goal, held, population)
-    weights = _weights(held.labels, np.ones(len(held.labels)), 0, population)
+    weights = _drawn_rows(held, population)
     seen = next(weights)
     score = scorer(seen)
     if not metrics.top_count(goal.metric):
@@ -97,7 +99,7 @@ def gain(goal: Goal, held: HeldOut, reference: HeldOut, population: Population) 
         value, draws = _counted(goal, pair, population)
     else:
         scorers = [_ranked(goal, each, population) for each in pair]
-        weights = _weights(reference.labels, np.ones(len(reference.labels)), 0, population)
+        weights = _drawn_rows(reference, population)
         affordable = RANKED_NUMBERS // (len(reference.labels) * len(_positives(goal, reference)))
         weights = itertools.islice(weights, 1 + max(affordable, FEWEST_FOR_SPREAD))
         scores = np.array([[scorer(each) for scorer in scorers] for each in weights])
@@ -138,11 +140,17 @@ def _is_counted(goal: Goal) -> bool:
 def _weights(
     labels: np.ndarray, sizes: np.ndarray, imagined: np.ndarray | float, population: Population
 ) -> Iterator[np.ndarray]:
-    """The examples' weights as they were seen, and then draws of the Bayesian bootstrap."""
+    """The examples' weights as they were seen, and then draws of the Bayesian bootstrap, as blocks of rows."""
     rng = np.random.default_rng(0)
-    yield population.weights(labels, sizes)
-    for _ in range(np.clip(DRAWN_NUMBERS // len(sizes), FEWEST_DRAWS, DRAWS)):
-        yield population.weights(labels, rng.gamma((sizes + imagined) / population.doubt) + 1e-200, rng)
+    yield population.weights(labels, sizes[None])
+    draws, shape = np.clip(DRAWN_NUMBERS // len(sizes), FEWEST_DRAWS, DRAWS), (sizes + imagined) / population.doubt
+    block = int(np.clip(BLOCK_NUMBERS // len(sizes), 1, 50))
+    for _ in range(-(-draws // block)):
+        yield population.weights(labels, rng.gamma(shape, size=(block, len(sizes))) + 1e-200, rng)
+
+
+def _drawn_rows(held: HeldOut, population: Population) -> Iterator[np.ndarray]:
+    return itertools.chain.from_iterable(_weights(held.labels, np.ones(len(held.labels)), 0, population))
 
 
 def _counted(goal: Goal, judged: list[HeldOut], population: Population) -> tuple[np.ndarray, np.ndarray]:
@@ -159,13 +167,13 @@ def _counted(goal: Goal, judged: list[HeldOut], population: Population) -> tuple
     true, *said = np.hstack([seen, made_up])
     sizes = np.append(sizes, np.zeros(made_up.shape[1]))
 
-    def score(choices: np.ndarray, weights: np.ndarray) -> float:
+    def score(choices: np.ndarray, weights: np.ndarray) -> np.ndarray:
         if goal.costs is not None and goal.metric == COST:
-            return np.average(goal.costs[true, choices], weights=weights)
-        return float(metrics.COUNTED[goal.metric](metrics.Counts.of(true, choices, classes, weights)))
+            return weights @ goal.costs[true, choices] / weights.sum(1)
+        return metrics.COUNTED[goal.metric](metrics.Counts.of(true, choices, classes, weights))
 
     drawn = _weights(true, sizes, (sizes == 0) * 0.5 / np.sqrt(len(present)), population)
-    scores = np.array([[score(choices, weights) for choices in said] for weights in drawn])
+    scores = np.hstack([[score(choices, weights) for choices in said] for weights in drawn]).T
     return scores[0], scores[1:]
 
 

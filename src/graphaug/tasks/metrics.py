@@ -1,6 +1,7 @@
 """Scores for classification. A class with no true example is left out of every average."""
 
 import dataclasses
+import math
 import re
 from collections.abc import Callable
 
@@ -9,6 +10,13 @@ import numpy as np
 from graphaug.errors import unknown
 
 DEFAULT_METRIC = "macro-f1"
+
+
+def class_totals(labels: np.ndarray, mass: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's sum of `mass`, which is [examples] or [draws, examples]."""
+    rows = mass.shape[:-1]
+    slots = labels + classes * np.arange(math.prod(rows)).reshape(*rows, 1)
+    return np.bincount(slots.ravel(), mass.ravel(), classes * math.prod(rows)).reshape(*rows, classes)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,7 +31,7 @@ class Counts:
     def of(cls, labels: np.ndarray, choices: np.ndarray, classes: int, weights: np.ndarray | None = None) -> "Counts":
         weights = np.ones(len(labels)) if weights is None else weights
         groups = ((labels, weights * (labels == choices)), (labels, weights), (choices, weights))
-        return cls(*(np.bincount(group, mass, classes) for group, mass in groups))
+        return cls(*(class_totals(group, mass, classes) for group, mass in groups))
 
     @property
     def recall(self) -> np.ndarray:
