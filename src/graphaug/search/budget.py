@@ -9,7 +9,7 @@ from graphaug.search.candidates import Candidate
 from graphaug.search.tuning import LEAST_WEIGHT
 
 DEFAULT_SECONDS = 60
-PLANNED_SHARE = 0.8  # the rest is for a slower or busier machine
+PLANNED_SHARE = 0.7  # the rest is for a slower or busier machine
 START_SECONDS = 4.5  # to import the library, in the command and again in the workers
 WORTH_A_PROCESS = 6.0  # seconds of work
 WORKERS_MEMORY = 4e9  # bytes for all the copies of the graph and their trainings
