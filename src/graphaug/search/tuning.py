@@ -8,7 +8,7 @@ import numpy as np
 from graphaug.recipes.blend import Blend, softmax
 from graphaug.search import shares as class_shares
 from graphaug.search.candidates import Candidate
-from graphaug.search.problem import Problem
+from graphaug.search.problem import FOLDS, Problem
 from graphaug.search.stacking import stack
 from graphaug.tasks import positive_only
 from graphaug.tasks.decision import Decision, best_decision
@@ -16,7 +16,7 @@ from graphaug.tasks.estimates import HeldOut, Population
 
 LEAST_WEIGHT = 0.04  # a member under this is not worth its training
 STACKED_CELLS = 100_000  # of examples by classes; a few dozen numbers need no more
-FOLD_DOUBT = 0.6  # the variance that cross-validation hides, set so that intervals hold on few labels
+FOLD_DOUBT = 0.2  # the variance that cross-validation hides, set so that intervals hold on few labels
 FEWEST_MEMBERS = 3
 FEWEST_PROBED = 100  # with fewer unlabelled nodes, the held-out ones stand in for them
 
@@ -87,9 +87,10 @@ def tune(
         population, shares = _population(problem, nodes, held_logits, probe_logits)
         offsets = offsets + np.log(shares)
     # The folds share their training labels, and the unlabelled nodes are themselves only a sample.
-    doubt = 1 + FOLD_DOUBT * (not len(problem.given.val))
+    has_folds = bool(problem.held_out_folds)
+    doubt = 1 + FOLD_DOUBT * has_folds
     doubt += (size >= FEWEST_PROBED) * min(len(nodes) / max(size, 1), 1)
-    population = dataclasses.replace(population, doubt=doubt)
+    population = dataclasses.replace(population, doubt=doubt, unused=has_folds / FOLDS)
     offsets -= 30 * (counts == 0)  # a class with no training label is never predicted
     order = np.argsort(-fitted.weights, kind="stable")
     chosen = [members[position] for position in np.flatnonzero(kept)[order]]

@@ -58,6 +58,7 @@ class Population:
     shares: np.ndarray | None = None  # of the classes; None if the held-out labels are a fair sample
     certainty: float = np.inf  # the shares are as sure as if they were counted in this many nodes
     doubt: float = 1.0  # a factor on the score's variance, for what independent labels would not show
+    unused: float = 0.0  # the share of the final model's labels that the judged models lacked
 
     def weights(self, labels: np.ndarray, mass: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """`mass`, scaled within each class to its share; with `rng`, to a plausible draw of the shares."""
@@ -73,7 +74,12 @@ def estimate(goal: Goal, held: HeldOut, population: Population) -> Estimate:
     """The score, with the uncertainty that comes from having only these labels."""
     if _is_counted(goal):
         value, draws = _counted(goal, [held], population)
-        return _within(value[0], *np.quantile(draws[:, 0], [0.025, 0.975]))
+        low, high = np.quantile(draws[:, 0], [0.025, 0.975])
+        # More labels may remove up to their share of the errors, as far as the model learns from labels at all.
+        perfect, guessing = float(goal.sign > 0), chance(goal, held, population)
+        best = high if goal.sign > 0 else low
+        best += population.unused * (perfect - best) * np.clip((best - guessing) / (perfect - guessing or 1), 0, 1)
+        return _within(value[0], min(low, best), max(high, best))
     scorer = _ranked(goal, held, population)
     weights = _drawn_rows(held, population)
     seen = next(weights)
