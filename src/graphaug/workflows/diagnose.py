@@ -146,7 +146,7 @@ def _missing_features(graph: Graph) -> Finding:
 def _smoothing(graph: Graph, seed: int) -> Finding:
     """MADGap of the features after each depth of GCN's propagation. A random projection keeps that cheap."""
     if is_part := graph.num_nodes > SMOOTHED_NODES:
-        graph = SampleBFS(None, 10, SMOOTHED_NODES, seed=seed)(graph)
+        graph = SampleBFS(hops=None, roots=10, size=SMOOTHED_NODES, seed=seed)(graph)
     prepared = PrepareFeatures(seed=seed)(graph)
     projection = torch.randn(prepared.num_features, SKETCH_WIDTH, generator=torch.Generator().manual_seed(seed))
     adjacency = Field.of(prepared, None, 1).matrix("symmetric")
