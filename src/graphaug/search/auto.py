@@ -12,7 +12,7 @@ from graphaug.kernels.threads import thread_limit
 from graphaug.recipes.blend import Blend
 from graphaug.recipes.recipe import Recipe
 from graphaug.search import budget as budgets
-from graphaug.search.candidates import AUTO, Candidate, candidates, sizes
+from graphaug.search.candidates import AUTO, Candidate, candidates, sizes, with_fixed_length
 from graphaug.search.problem import Problem
 from graphaug.search.race import Race, folds_needed
 from graphaug.search.situation import assess
@@ -52,17 +52,15 @@ class Search:
     def __init__(self, problem: Problem, seconds: float | None, cores: int, augment: bool) -> None:
         self.problem = problem
         graph = dataclasses.replace(problem, device=problem.graph.device).task(problem.given).training
-        self.situation = assess(graph)
-        self.considered = candidates(graph, self.situation, augment)
+        self.situation, size = assess(graph), sizes(graph)
+        self.considered = candidates(graph, size, self.situation, augment)
         if problem.inductive:  # each fold has a graph of its own to prepare, and the whole one too
             self.considered = [
                 dataclasses.replace(each, seconds=each.seconds + 2 * each.setup_seconds, setup_seconds=0)
                 for each in self.considered
             ]
         cores = cores if problem.device.type == "cpu" else 1
-        self.budget = budgets.plan(
-            self.considered, sizes(graph), seconds, cores, folds_needed(problem), len(problem.finals)
-        )
+        self.budget = budgets.plan(self.considered, size, seconds, cores, folds_needed(problem), len(problem.finals))
         self.field = self.budget.admitted(self.considered)
 
     def run(self, started: float, progress: Progress) -> Solution:
@@ -89,7 +87,7 @@ class Search:
 
 def tuned_alone(problem: Problem, recipe: Recipe, progress: Progress) -> Solution:
     """One recipe with calibrated probabilities and a tuned decision: a race of one, with no budget."""
-    recipe = recipe.with_settings({"training.patience": 0, "training.select": "last"})
+    recipe = with_fixed_length(recipe)
     budget = budgets.Budget(math.inf, 0, 1, 1, folds_needed(problem), len(problem.finals))
     # Only a first guess, which the blend's tilt corrects: objectives that need labels mostly even out the classes.
     is_balanced = any("labels" in each.requires for each in of_kind(Objective, recipe.methods))

@@ -8,6 +8,7 @@ from pathlib import Path
 from graphaug.algorithms.traversal import distances
 from graphaug.core.graph import Graph
 from graphaug.kernels.matrix import SparseMatrix
+from graphaug.methods.features.prepare_features import SPARSE_BELOW
 from graphaug.models.direct import Direct
 from graphaug.recipes.recipe import Recipe, load_recipe
 from graphaug.search.situation import Situation
@@ -51,16 +52,19 @@ def listed() -> dict[str, dict]:
     return tomllib.loads((HERE / "candidates.toml").read_text(encoding="utf-8"))
 
 
-def recipe_of(name: str, entry: Mapping) -> Recipe:
+def with_fixed_length(recipe: Recipe) -> Recipe:
     """No label picks an epoch, so that the same labels can judge the candidates."""
-    settings = {**entry.get("settings", {}), "training.patience": 0, "training.select": "last"}
-    recipe = load_recipe(entry.get("recipe", name)).with_settings(settings)
+    return recipe.with_settings({"training.patience": 0, "training.select": "last"})
+
+
+def recipe_of(name: str, entry: Mapping) -> Recipe:
+    recipe = with_fixed_length(load_recipe(entry.get("recipe", name)).with_settings(entry.get("settings", {})))
     return dataclasses.replace(recipe, name=name, summary=entry.get("summary", recipe.summary))
 
 
-def candidates(graph: Graph, situation: Situation, augment: bool) -> list[Candidate]:
+def candidates(graph: Graph, size: Mapping[str, float], situation: Situation, augment: bool) -> list[Candidate]:
     """Those that suit the graph, the likeliest first. Their priors add up to 1."""
-    rates, size, found = tomllib.loads((HERE / "rates.toml").read_text(encoding="utf-8")), sizes(graph), []
+    rates, found = tomllib.loads((HERE / "rates.toml").read_text(encoding="utf-8")), []
     fewest = int(graph.class_counts[graph.class_counts > 0].min())
     for name, entry in listed().items():
         priors = entry.get("prior" if situation.has_features else "featureless_prior")
@@ -80,7 +84,7 @@ def sizes(graph: Graph) -> dict[str, float]:
     nodes, classes, labels, degrees = graph.num_nodes, graph.num_classes, len(graph.labelled), graph.degrees()
     is_dense = graph.x is not None and not isinstance(graph.x, SparseMatrix)
     entries = 2 * nodes if graph.x is None else int(graph.x.count_nonzero()) if is_dense else len(graph.x.values)
-    is_dense = is_dense and 4 * entries >= graph.x.numel()  # or else `prepare-features` makes it sparse
+    is_dense = is_dense and entries >= SPARSE_BELOW * graph.x.numel()  # or else `prepare-features` makes it sparse
     features = {"sparse": 0 if is_dense else entries, "dense": graph.x.numel() if is_dense else 0}
     hops = distances(graph, graph.labelled, 2, outgoing=False)
     near = float((hops >= 0).mean())

@@ -12,7 +12,7 @@ from graphaug.tasks.node import NodeTask
 from graphaug.tasks.splits import Split, folds, has_added_labels
 
 FOLDS = 5
-PROBE_CELLS, FEWEST_PROBED, MOST_PROBED = 40_000, 1000, 10_000
+PROBE_CELLS, SMALLEST_PROBE, LARGEST_PROBE = 40_000, 1000, 10_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Problem:
     @functools.cached_property
     def probe(self) -> np.ndarray:
         """A sample of the unknown nodes. The predictions on it show the class shares, and set the decision."""
-        size = np.clip(PROBE_CELLS // self.graph.num_classes, FEWEST_PROBED, MOST_PROBED)
+        size = np.clip(PROBE_CELLS // self.graph.num_classes, SMALLEST_PROBE, LARGEST_PROBE)
         # With no node to predict and none to hold out, only the training nodes are left to show anything.
         nodes = self.unknown if len(self.unknown) or len(self.given.val) or self.held_out_folds else self.given.train
         return np.sort(np.random.default_rng([self.seed, 4]).permutation(nodes)[:size])

@@ -167,4 +167,4 @@ class Race:
         trainings = len(numbers) + finals * len(self.problem.finals)
         seconds = candidate.setup_seconds + candidate.seconds * trainings
         splits = {number: self._splits[number] for number in numbers}
-        return Job(candidate.recipe, splits, finals, not self._splits, seconds)
+        return Job(candidate.recipe, splits, finals, seconds)

@@ -5,7 +5,7 @@ import numpy as np
 from graphaug.recipes.blend import softmax
 
 ROUNDS = 30
-HALF_TRUSTED = 30  # with this many labels per class, the predictions move the shares half of the way from even
+TRUSTED_LABELS = 30  # per class; the power on each round's shares grows from 1/2 with none to 2/3 with this many
 CERTAINTY_PER_CLASS = 10
 
 
@@ -32,7 +32,7 @@ def estimated_shares(logits: np.ndarray, labels_per_class: float) -> np.ndarray:
 
     Each round is damped, since a model of few labels is too poorly calibrated to be followed all the way.
     """
-    trust = (labels_per_class + HALF_TRUSTED) / (labels_per_class + 2 * HALF_TRUSTED)
+    trust = (labels_per_class + TRUSTED_LABELS) / (labels_per_class + 2 * TRUSTED_LABELS)
     even, shares = softmax(logits), np.ones(logits.shape[1])
     for _ in range(ROUNDS):
         prior = shares**trust

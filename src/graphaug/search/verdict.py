@@ -44,8 +44,7 @@ def verdict(
         winner = _winner(goal, alone, scores, population)
         text = f"{winner} is the clear winner" if winner else "There is no clear winner among the recipes"
         text += f"; the predictions blend {len(tuned.members)}." if len(tuned.members) > 1 else "."
-        plain = held_out(race, lambda each: not each.augments)
-        if plain is not None and any(each.augments for each in race.field):
+        if any(each.augments for each in race.field) and (plain := held_out(race, lambda each: not each.augments)):
             gain = estimates.gain(goal, held, plain, population)
             effect = "helped" if gain.low > 0 else "did harm" if gain.high < 0 else "made no clear difference"
             text += f" Augmentation {effect} on {len(plain.nodes):,} held-out labels."

@@ -34,7 +34,6 @@ class Job:
     recipe: Recipe
     folds: dict[int, Split]
     finals: bool
-    judges_finals: bool  # on the validation labels; there may be none
     seconds: float  # as planned
 
 
@@ -70,7 +69,7 @@ def carry_out(problem: Problem, job: Job, reuse: Memo, check: Callable[..., None
     """A candidate that fails is reported, and the search goes on without it."""
     done, recipe = Done(job.recipe.name), job.recipe
     finals = problem.finals if job.finals else []
-    scored = problem.given.val if job.judges_finals else None
+    scored = None if problem.held_out_folds else problem.given.val  # without folds, the final models are judged
     try:
         for fold, split in [*job.folds.items(), *((None, each) for each in finals)]:
             check()
